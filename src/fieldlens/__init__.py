@@ -1,0 +1,1 @@
+"""Fit, compare and explain regression models on field measurements."""

@@ -1,0 +1,1 @@
+"""Reading tables, downloads and simulators."""

@@ -1,0 +1,90 @@
+"""A table of measurements whose columns have roles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from fieldlens.errors import Check, UserError, match_name
+
+# Columns of `Dataset.context`. Only GROUP is always there.
+GROUP = "group"  # text; NO_GROUP when the data has none
+TIME = "time"  # without a zone; UTC if the file gave zones
+LONGITUDE, LATITUDE = "longitude", "latitude"  # degrees, WGS 84
+EASTING, NORTHING = "easting", "northing"  # metres, in `Dataset.crs`
+DISTANCE, ANGLE, TRANSMITTER = "distance", "angle", "transmitter"  # metres, degrees, text
+
+NO_GROUP = "all"
+
+_COORDINATES = "coordinates: set dataset.coordinates=[longitude,latitude]"
+_POLAR = "a distance: use features=polar with dataset.transmitter or dataset.distance"
+_HOW_TO_GET = {
+    TIME: "a time for each row: set dataset.time",
+    **dict.fromkeys((LONGITUDE, LATITUDE, EASTING, NORTHING), _COORDINATES),
+    **dict.fromkeys((DISTANCE, ANGLE), _POLAR),
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`table` has the user's columns and `context` says where and when each row was measured.
+
+    Both are indexed by `row`, the row's position in the source. Numeric columns are float64;
+    a feature of any other type is categorical. New rows to predict may lack the target.
+    """
+
+    table: pd.DataFrame
+    context: pd.DataFrame
+    target: str
+    features: tuple[str, ...]
+    group_feature: str | None = None  # a column of `table`; a feature only of a pooled model
+    crs: str | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict)  # derived feature -> its column
+    removed: Mapping[str, int] = field(default_factory=dict)  # rule -> rows that it removed
+    checks: tuple[Check, ...] = ()
+
+    def take(self, positions: Any) -> Self:
+        """The rows at these positions, or under this mask."""
+        return replace(self, table=self.table.iloc[positions], context=self.context.iloc[positions])
+
+    def keep(self, mask: Any, rule: str) -> Self:
+        """The rows under the mask, with the others counted against `rule`."""
+        if not (lost := int(len(mask) - mask.sum())):
+            return self
+        kept = self.take(pd.Series(mask).to_numpy(dtype=bool))
+        return replace(kept, removed={**self.removed, rule: lost})
+
+    def with_features(self, derived: pd.DataFrame, sources: Mapping[str, str]) -> Self:
+        """This data with more features, which replace any columns of the same names."""
+        if self.target in derived:
+            raise UserError(f"The target '{self.target}' has a derived feature's name: rename it.")
+        kept = self.table.drop(columns=derived.columns, errors="ignore")
+        return replace(
+            self,
+            table=pd.concat([kept, derived], axis=1),
+            features=tuple(dict.fromkeys([*self.features, *derived.columns])),
+            sources={**self.sources, **sources},
+        )
+
+    def require(self, column: str, who: str) -> pd.Series:
+        """A column of the context, or an error that says how `who` can get it."""
+        if column not in self.context:
+            raise UserError(f"{who} needs {_HOW_TO_GET[column]}.")
+        return self.context[column]
+
+    def raw_columns(self, names: Sequence[str], who: str) -> pd.DataFrame:
+        """Columns that a model asks for by name: from the context, else from the table."""
+        columns = {}
+        for name in names:
+            if name == TRANSMITTER:  # only worth a column when there are several
+                if name in self.context and self.context[name].nunique() > 1:
+                    columns[name] = self.context[name]
+            elif name in _HOW_TO_GET:
+                columns[name] = self.require(name, who)
+            elif (column := match_name(name, self.table.columns, who)) == self.target:
+                raise UserError(f"{who} cannot take the target '{column}' as an input.")
+            else:
+                columns[name] = self.table[column]
+        return pd.DataFrame(columns, index=self.table.index)

@@ -1,0 +1,51 @@
+"""What can be wrong with a run: an error stops it, a check qualifies its results."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+MOST_NAMES_LISTED = 20
+
+
+class UserError(ValueError):
+    """A mistake in the user's config or data, shown without a traceback."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """A caveat on a run's results. The code is stable; the message says what to do."""
+
+    code: str
+    message: str
+
+
+def suggestion(wrong: object, names: Iterable[str]) -> str:
+    """A sentence that offers the closest of `names`, or lists them if none is close."""
+    by_folded = {name.casefold(): name for name in names}
+    if close := get_close_matches(str(wrong).casefold(), by_folded, n=1):
+        return f"Did you mean '{by_folded[close[0]]}'?"
+    listed = list(by_folded.values())
+    more = ", ..." if len(listed) > MOST_NAMES_LISTED else ""
+    return f"Choose from: {', '.join(listed[:MOST_NAMES_LISTED])}{more}."
+
+
+def folded(name: object) -> str:
+    """A name without the letter case and spacing that people vary."""
+    return " ".join(str(name).split()).casefold()
+
+
+def match_name(wanted: object, names: Iterable[str], key: str, kind: str = "column") -> str:
+    """The one of `names` that the config's `key` means by `wanted`."""
+    names = list(names)
+    if str(wanted) in names:
+        return str(wanted)
+    for name in names:
+        if folded(name) == folded(wanted):
+            return name
+    # Hydra and YAML read 2015_01 and 1.50 as numbers, which loses their spelling.
+    for name in names:
+        with suppress(ValueError):
+            if float(name) == float(str(wanted)):
+                return name
+    raise UserError(f"{key}: there is no {kind} '{wanted}'. {suggestion(wanted, names)}")

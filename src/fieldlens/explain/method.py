@@ -1,0 +1,75 @@
+"""What an explanation method is given, and the few types that it may return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from fieldlens.core import Estimator, Floats, Integers, Table
+from fieldlens.errors import Check
+from fieldlens.models.model import Model
+
+# A name in `explainer.methods` -> its class, whose fields are the keys under `explainer.<name>`.
+METHODS = {
+    "shap": "fieldlens.explain.shap:Shap",
+    "shap_interactions": "fieldlens.explain.shap:ShapInteractions",
+    "lime": "fieldlens.explain.lime:Lime",
+    "ebm": "fieldlens.explain.terms:Terms",
+    "gain": "fieldlens.explain.gain:Gain",
+    "permutation": "fieldlens.explain.permutation:Permutation",
+    "ale": "fieldlens.explain.ale:Ale",
+    "counterfactual": "fieldlens.explain.counterfactual:Counterfactual",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One fitted model and the held-out rows to explain. Matrices are rows × features."""
+
+    model: Model
+    train: Floats
+    rows: Floats
+    observed: Floats  # the rows' targets, in the user's units
+    row_ids: Integers
+    seed: int
+
+
+@dataclass(frozen=True)
+class Attributions:
+    """Each feature's part in each row's output, on the scale that the model was fitted on."""
+
+    method: str  # names the stored file: "shap", "shap_log_sigma", "lime", "ebm"
+    values: Floats  # rows × features
+    base: Floats  # one for each row
+    output: str = "mean"  # or "log σ"
+    details: Mapping[str, Floats] = field(default_factory=dict)  # "local_r2", "standard_error"
+
+
+@dataclass(frozen=True)
+class Importance:
+    method: str
+    values: Floats  # one for each feature
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Curves of one feature each: columns `feature`, `value`, `level` (of a category), `effect`."""
+
+    method: str
+    curves: pd.DataFrame
+
+
+Result = Attributions | Importance | Effects | Table | Check
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    def validate(self, estimator: Estimator, features: Sequence[str]) -> None:
+        """Before any fitting, raise a `UserError` that says why this cannot work, and what can."""
+
+    def default_rows(self, estimator: Estimator, n_features: int) -> int:
+        """How many test rows of a group to explain, given the (unfitted) estimator's cost."""
+        return 2000
+
+    def __call__(self, case: Case) -> list[Result]:
+        raise NotImplementedError

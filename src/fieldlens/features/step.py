@@ -1,0 +1,35 @@
+"""The derive stage: features that learn nothing and see the whole table."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from fieldlens.data.dataset import Dataset
+
+# `features.kind` -> the step. A fixed list, so that a stored run cannot name code to load.
+STEPS = {
+    "basic": "fieldlens.features.step:Step",
+    "lags": "fieldlens.features.lags:Lags",
+    "nowcast": "fieldlens.features.lags:Nowcast",
+    "polar": "fieldlens.features.polar:Polar",
+    "ghsl": "fieldlens.features.rasters:Rasters",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """The data's own columns. Subclasses derive more; their fields are their config keys."""
+
+    impute: Literal["always", "if_needed"] = "always"  # if_needed: unless the model takes gaps
+    neighbors: int = 5
+
+    def pinned(self, dataset: Dataset) -> Self:
+        """This step with every choice that depends on the data or on a side file written out.
+
+        The pinned step is stored as JSON with the model and derives the same features for new
+        rows.
+        """
+        return self
+
+    def derive(self, dataset: Dataset) -> Dataset:
+        """The same rows, in the same order, with the derived features added."""
+        return dataset

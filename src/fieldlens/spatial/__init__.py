@@ -1,0 +1,1 @@
+"""Analyses of a run whose rows have coordinates."""

@@ -1,0 +1,60 @@
+"""The one thread budget that jobs, folds, kernels and libraries share."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_budget: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+@cache
+def machine_cores() -> int:
+    """Cores that this process may use, given its affinity, container quota and Slurm job."""
+    cores = int(joblib.cpu_count())
+    slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
+    return min(cores, int(slurm)) if slurm else cores
+
+
+def available() -> int:
+    """Threads that the calling code may use."""
+    return _budget.get() or machine_cores()
+
+
+@contextmanager
+def limited(threads: int) -> Iterator[None]:
+    """Hold kernels, BLAS and OpenMP to `threads` inside the block."""
+    token = _budget.set(threads)
+    try:
+        with threadpool_limits(threads):
+            yield
+    finally:
+        _budget.reset(token)
+
+
+def map_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` on each item, in order, on the budget's threads. It should release the GIL."""
+    workers = min(available(), len(items))
+    if workers <= 1:
+        return [work(item) for item in items]
+    share = available() // workers
+    with (
+        threadpool_limits(share),
+        ThreadPoolExecutor(workers, initializer=_budget.set, initargs=(share,)) as pool,
+    ):
+        return list(pool.map(work, items))
+
+
+def map_blocks(work: Callable[[slice], Result], n_rows: int, block_rows: int) -> list[Result]:
+    """`work` on consecutive slices of rows. The slices never depend on the number of threads."""
+    starts = range(0, n_rows, block_rows)
+    return map_threads(work, [slice(start, min(start + block_rows, n_rows)) for start in starts])
