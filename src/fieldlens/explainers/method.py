@@ -11,14 +11,14 @@ from fieldlens.models.model import Model
 
 # A name in `explainer.methods` -> its class, whose fields are the keys under `explainer.<name>`.
 METHODS = {
-    "shap": "fieldlens.explain.shap:Shap",
-    "shap_interactions": "fieldlens.explain.shap:ShapInteractions",
-    "lime": "fieldlens.explain.lime:Lime",
-    "ebm": "fieldlens.explain.terms:Terms",
-    "gain": "fieldlens.explain.gain:Gain",
-    "permutation": "fieldlens.explain.permutation:Permutation",
-    "ale": "fieldlens.explain.ale:Ale",
-    "counterfactual": "fieldlens.explain.counterfactual:Counterfactual",
+    "shap": "fieldlens.explainers.shap:Shap",
+    "shap_interactions": "fieldlens.explainers.shap:ShapInteractions",
+    "lime": "fieldlens.explainers.lime:Lime",
+    "ebm": "fieldlens.explainers.terms:Terms",
+    "gain": "fieldlens.explainers.gain:Gain",
+    "permutation": "fieldlens.explainers.permutation:Permutation",
+    "ale": "fieldlens.explainers.ale:Ale",
+    "counterfactual": "fieldlens.explainers.counterfactual:Counterfactual",
 }
 
 
