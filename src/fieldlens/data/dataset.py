@@ -44,6 +44,7 @@ class Dataset:
     sources: Mapping[str, str] = field(default_factory=dict)  # derived feature -> its column
     removed: Mapping[str, int] = field(default_factory=dict)  # rule -> rows that it removed
     checks: tuple[Check, ...] = ()
+    recipe: Mapping[str, Any] = field(default_factory=dict)  # JSON: how to read new rows alike
 
     def take(self, positions: Any) -> Self:
         """The rows at these positions, or under this mask."""
