@@ -1,0 +1,211 @@
+"""Each row's distance and angle from its transmitter.
+
+The angle is in degrees, clockwise from true north or, given an azimuth, from the antenna's
+boresight. It wraps around at a *cut* that is put in the widest gap between the rows' directions,
+so that neighbours get neighbouring values. It can therefore be below -180 or above 180.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.data.dataset import (
+    ANGLE,
+    DISTANCE,
+    EASTING,
+    LATITUDE,
+    LONGITUDE,
+    NO_GROUP,
+    NORTHING,
+    TRANSMITTER,
+    Dataset,
+)
+from fieldlens.data.spec import Names
+from fieldlens.errors import Check, UserError
+from fieldlens.features.step import Step
+from fieldlens.features.transmitters import (
+    AZIMUTH,
+    KEY,
+    WGS84,
+    SiteFile,
+    Transmitter,
+    locate,
+    numbers,
+)
+
+METRES_IN = {"m": 1.0, "km": 1000.0}
+UNITS = {DISTANCE: "m", ANGLE: "°"}
+RADIO_HORIZON = 200_000.0  # metres: beyond the line of sight of the highest masts
+# A survey of this many rows is taken to come within NEAR, or a few of its own widths, of its mast.
+SURVEY_ROWS, NEAR, WIDTHS = 10, 5000.0, 3
+DEFAULT_CUT = -180.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Polar(Step):
+    """With both a transmitter and a distance column, the transmitter gives only the angle."""
+
+    transmitter: Transmitter | SiteFile | str | None = None
+    azimuth: float | str | None = None
+    distance: str | None = None
+    distance_unit: Literal["m", "km"] | None = None
+    crs: str = WGS84
+    coordinates: tuple[str, str] | None = None
+    group: Names | None = None
+    min_distance: float = 1.0
+    max_distance: float | None = None
+    cut: float | dict[str, float] | None = None  # one for all, or one for each transmitter
+
+    def __post_init__(self) -> None:
+        if self.transmitter is None and self.distance is None:
+            raise UserError(
+                f"features=polar needs {KEY} ([longitude,latitude], two columns or a file), "
+                "or dataset.distance with dataset.distance_unit."
+            )
+        if self.distance is not None and self.distance_unit is None:
+            raise UserError("dataset.distance needs its unit: set dataset.distance_unit=m or km.")
+        if self.min_distance <= 0:
+            raise UserError("features.min_distance must be above 0: its logarithm is taken.")
+
+    def pinned(self, dataset: Dataset) -> Self:
+        step = replace(self, transmitter=self._transmitter())
+        polar = step._measure(dataset)
+        # New rows are not a survey, so only the absolute limit applies to them.
+        return replace(step, cut=step._cuts(polar), max_distance=step._limit)
+
+    def derive(self, dataset: Dataset) -> Dataset:
+        polar = self._measure(dataset)
+        checks = dataset.checks + self._too_near(polar[DISTANCE])
+        polar[DISTANCE] = polar[DISTANCE].clip(lower=self.min_distance)
+        if (cuts := self._cuts(polar)) is not None:
+            cut = (
+                polar[TRANSMITTER].map(cuts).fillna(DEFAULT_CUT) if isinstance(cuts, dict) else cuts
+            )
+            polar[ANGLE] = cut + (polar[ANGLE] - cut) % 360
+        derived = polar.drop(columns=TRANSMITTER)
+        sources = dict.fromkeys(derived, "position")
+        if self.distance is not None:
+            sources[DISTANCE] = column = self._given_distance(dataset).name
+            kept = tuple(name for name in dataset.features if name != column)
+            dataset = replace(dataset, features=kept)
+        return replace(
+            dataset.with_features(derived, sources),
+            context=dataset.context.assign(**polar),
+            units={**dataset.units, **{name: UNITS[name] for name in derived}},
+            checks=checks,
+        )
+
+    @property
+    def _limit(self) -> float:
+        return self.max_distance or RADIO_HORIZON
+
+    def _transmitter(self) -> Transmitter | None:
+        """The transmitter, with a file's sites read."""
+        given = (
+            SiteFile(self.transmitter) if isinstance(self.transmitter, str) else self.transmitter
+        )
+        if not isinstance(given, SiteFile):
+            return given
+        group, coordinates = given.group or self.group, given.coordinates or self.coordinates
+        return SiteFile(given.path, group, coordinates).read(self.azimuth)
+
+    def _measure(self, dataset: Dataset) -> pd.DataFrame:
+        """Each row's transmitter, distance and, if it can be known, unwrapped angle."""
+        polar = pd.DataFrame({TRANSMITTER: NO_GROUP}, index=dataset.table.index)
+        if (transmitter := self._transmitter()) is not None:
+            polar = _from_sites(locate(transmitter, self.azimuth, self.crs, dataset), dataset)
+            self._refuse_far(polar[DISTANCE], f"Is {KEY} right, with the longitude first?")
+            if self.max_distance is None:
+                _refuse_remote_surveys(polar, dataset.context)
+        if self.distance is not None:
+            given = self._given_distance(dataset)
+            self._refuse_far(given, "Is dataset.distance_unit right?")
+            if DISTANCE in polar:
+                _refuse_disagreement(given, polar[DISTANCE])
+            polar[DISTANCE] = given
+        return polar
+
+    def _given_distance(self, dataset: Dataset) -> pd.Series:
+        given = numbers(dataset.table, str(self.distance), "dataset.distance")
+        if (given < 0).any():
+            raise UserError(
+                f"dataset.distance: '{given.name}' has negative values, such as {given.min():g}. "
+                "If they mean 'missing', list them in dataset.missing."
+            )
+        return given * METRES_IN[str(self.distance_unit)]
+
+    def _refuse_far(self, distance: pd.Series, question: str) -> None:
+        if far := int((distance > self._limit).sum()):
+            raise UserError(
+                f"{far:,} of {len(distance):,} rows are over {self._limit / 1000:,g} km from their "
+                f"transmitter (row {distance.idxmax()}: {distance.max() / 1000:,.0f} km). "
+                f"{question} If so, correct those rows or raise features.max_distance (metres)."
+            )
+
+    def _too_near(self, distance: pd.Series) -> tuple[Check, ...]:
+        if not (near := int((distance < self.min_distance).sum())):
+            return ()
+        message = (
+            f"{near:,} of {len(distance):,} rows are within {self.min_distance:g} m of their "
+            "transmitter, and are given that distance (features.min_distance)."
+        )
+        if self.distance_unit == "m":
+            message += " If the column is in kilometres, set dataset.distance_unit=km."
+        return (Check("distance_floored", message),)
+
+    def _cuts(self, polar: pd.DataFrame) -> float | dict[str, float] | None:
+        if ANGLE not in polar:
+            return None
+        if self.cut is not None:
+            return self.cut
+        if self.azimuth is not None:  # angles from a boresight mean the same for every antenna
+            return widest_gap(polar[ANGLE])
+        return {name: widest_gap(angles) for name, angles in polar.groupby(TRANSMITTER)[ANGLE]}
+
+
+def widest_gap(angles: pd.Series) -> float:
+    """The middle of the widest empty sector, in [-360, 0): the rows then lie around zero."""
+    around = np.sort(angles.dropna().to_numpy() % 360)
+    if not len(around):
+        return DEFAULT_CUT
+    gaps = np.diff(around, append=around[0] + 360)
+    return float((around + gaps / 2)[gaps.argmax()] % 360 - 360)
+
+
+def _from_sites(sites: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    from pyproj import Geod
+
+    rows = (dataset.require(name, KEY).to_numpy() for name in (LONGITUDE, LATITUDE))
+    bearing, _, distance = Geod(ellps="WGS84").inv(
+        sites[LONGITUDE].to_numpy(), sites[LATITUDE].to_numpy(), *rows, return_back_azimuth=False
+    )
+    angle = (bearing - sites[AZIMUTH]).where(distance > 0)  # the mast itself has no direction
+    return pd.DataFrame({TRANSMITTER: sites[TRANSMITTER], DISTANCE: distance, ANGLE: angle})
+
+
+def _refuse_remote_surveys(polar: pd.DataFrame, context: pd.DataFrame) -> None:
+    """A wrong digit moves a transmitter by less than the radio horizon, but away from its rows."""
+    surveys = polar.join(context[[EASTING, NORTHING]]).groupby(TRANSMITTER)
+    width = np.hypot(*(surveys[axis].max() - surveys[axis].min() for axis in (EASTING, NORTHING)))
+    nearest = surveys[DISTANCE].min()
+    remote = (surveys.size() >= SURVEY_ROWS) & (nearest > np.maximum(NEAR, WIDTHS * width))
+    if remote.any():
+        name = remote.idxmax()
+        which = "The transmitter" if name == NO_GROUP else f"The transmitter '{name}'"
+        raise UserError(
+            f"{which} is {nearest[name] / 1000:,.1f} km from the nearest of its rows, which span "
+            f"only {width[name] / 1000:,.1f} km. Is {KEY} right, with the longitude first? "
+            "If so, set features.max_distance to the largest true distance, in metres."
+        )
+
+
+def _refuse_disagreement(given: pd.Series, geodesic: pd.Series) -> None:
+    # The margin allows for GPS errors, and for a slant range that includes the mast's height.
+    if (difference := (given - geodesic).abs().median()) > max(100, 0.25 * given.median()):
+        raise UserError(
+            f"dataset.distance and the distance from {KEY} typically differ by "
+            f"{difference:,.0f} m. Correct {KEY} or dataset.distance_unit, or set one of the two "
+            "to null."
+        )
