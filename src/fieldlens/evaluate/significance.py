@@ -1,0 +1,88 @@
+"""How sure a score is, and whether two runs on the same folds really differ.
+
+Repeated splits share rows, so their scores vary less than those of fresh data would. Nadeau and
+Bengio (2003) widen the variance of the mean of n scores from s²/n to s² (1/n + test/train).
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit  # Student's t, without the slow import of scipy.stats
+
+from fieldlens.core import Floats, Integers
+
+LEVEL = 0.05
+TIME_BLOCKS = 8  # few enough for each to be far longer than the errors' memory
+
+
+def interval(scores: ArrayLike, test_to_train: float) -> tuple[float, float]:
+    """The 95% interval of the mean of the finite scores; NaN if there are fewer than two.
+
+    `test_to_train` is the ratio of test to training rows. Zero gives the plain t interval.
+    """
+    values = np.asarray(scores, dtype=float)
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return np.nan, np.nan
+    margin = _margin(values, test_to_train)
+    return float(values.mean() - margin), float(values.mean() + margin)
+
+
+def _standard_error(scores: Floats, test_to_train: float) -> Floats:
+    return scores.std(axis=0, ddof=1) * np.sqrt(1 / len(scores) + test_to_train)
+
+
+def _margin(scores: Floats, test_to_train: float) -> Floats:
+    return stdtrit(len(scores) - 1, 1 - LEVEL / 2) * _standard_error(scores, test_to_train)
+
+
+def p_values(differences: Floats, test_to_train: float) -> Floats:
+    """Two-sided t-tests that each column of differences (samples × pairs) has mean zero."""
+    mean = np.abs(differences.mean(axis=0))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = np.where(mean == 0, 0, mean / _standard_error(differences, test_to_train))
+    return 2 * stdtr(len(differences) - 1, -t)
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's (1979) adjusted p-values, which bound the chance of any false finding."""
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def paired_tests(scores: pd.DataFrame, test_to_train: float) -> pd.DataFrame:
+    """A test for each pair of columns of `scores`, whose two or more rows are shared samples.
+
+    `difference`, with its interval from `low` to `high`, is the second's mean less the first's.
+    """
+    first, second = np.triu_indices(scores.shape[1], 1)
+    values = scores.to_numpy(dtype=float)
+    differences = values[:, second] - values[:, first]
+    # The order of a sum depends on the threads; that is no difference between two models.
+    differences[np.isclose(values[:, second], values[:, first], rtol=1e-9, atol=0)] = 0
+    mean, margin = differences.mean(axis=0), _margin(differences, test_to_train)
+    p = p_values(differences, test_to_train)
+    adjusted = holm(p)
+    return pd.DataFrame(
+        {
+            "first": scores.columns[first],
+            "second": scores.columns[second],
+            "difference": mean,
+            "low": mean - margin,
+            "high": mean + margin,
+            "p": p,
+            "p_holm": adjusted,
+            "differ": adjusted < LEVEL,
+        }
+    )
+
+
+def time_blocks(times: ArrayLike, count: int = TIME_BLOCKS) -> Integers:
+    """Each row's block, of `count` that hold equally many consecutive times.
+
+    Rows of one time share a block, since stations share their weather and so their errors.
+    """
+    distinct, positions = np.unique(np.asarray(times), return_inverse=True)
+    return positions * min(count, len(distinct)) // len(distinct)

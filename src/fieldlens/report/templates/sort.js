@@ -1,0 +1,20 @@
+// A click on a heading sorts by its column, and the next reverses it. Missing values stay last.
+const words = new Intl.Collator(undefined, { numeric: true });
+const isMissing = (cell) => cell.textContent === "–";
+
+function order(a, b) {
+  if (a.dataset.number && b.dataset.number) return a.dataset.number - b.dataset.number;
+  return words.compare(a.textContent, b.textContent);
+}
+
+for (const heading of document.querySelectorAll("th")) {
+  heading.addEventListener("click", () => {
+    const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+    for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
+    heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    const body = heading.closest("table").tBodies[0];
+    const cells = Array.from(body.rows, (row) => row.cells[heading.cellIndex]);
+    cells.sort((a, b) => isMissing(a) - isMissing(b) || sign * order(a, b));
+    body.append(...cells.map((cell) => cell.parentElement));
+  });
+}
