@@ -75,6 +75,9 @@ class Polar(Step):
         # New rows are not a survey, so only the absolute limit applies to them.
         return replace(step, cut=step._cuts(polar), max_distance=step._limit)
 
+    def from_position(self) -> Step:
+        return Step() if self.transmitter is None else replace(self, distance=None)
+
     def derive(self, dataset: Dataset) -> Dataset:
         polar = self._measure(dataset)
         checks = dataset.checks + self._too_near(polar[DISTANCE])

@@ -30,6 +30,10 @@ class Step:
         """
         return self
 
+    def from_position(self) -> "Step":
+        """The part of this pinned step that needs no measurement, for the cells of a map."""
+        return Step()
+
     def derive(self, dataset: Dataset) -> Dataset:
         """The same rows, in the same order, with the derived features added."""
         return dataset
