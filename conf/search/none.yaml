@@ -1,0 +1,2 @@
+# No search: fit the model with the parameters in its file.
+kind: none
