@@ -1,0 +1,102 @@
+"""Whether explanations agree: one method with itself across folds, and methods with each other.
+
+Attributions have a column for each feature and are indexed by (`row`, `group`, `fold`).
+Importance has the same columns and is indexed by (`group`, `fold`).
+"""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.core import Floats
+
+UNIT = ["group", "fold"]
+MOST_TOP = 5
+RANK_INTERVAL = (0.05, 0.95)
+
+
+def top_count(n_features: int) -> int:
+    """How many features count as the top ones: never so many that any two lists must overlap."""
+    return max(1, min(MOST_TOP, n_features // 2))
+
+
+def scaled_lime(weights: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
+    """LIME's weights on SHAP's scale, given the table "lime_conditions"."""
+    from fieldlens.explainers.lime import on_shap_scale
+
+    frequency = conditions.pivot(index=weights.index.names, columns="feature", values="frequency")
+    factors = on_shap_scale(np.ones(weights.shape), frequency.reindex_like(weights).to_numpy())
+    return weights * factors
+
+
+def shares(importance: pd.DataFrame) -> pd.Series:
+    """Each feature's mean share, in which every group and fold counts equally, largest first."""
+    sizes = importance.fillna(0).clip(lower=0)
+    return sizes.div(sizes.sum(axis=1), axis=0).mean().fillna(0).sort_values(ascending=False)
+
+
+def rank_intervals(importance: pd.DataFrame) -> pd.DataFrame:
+    """Each feature's `median` rank over groups and folds, with the `low` and `high` of 90%."""
+    ranks = importance.fillna(0).rank(axis=1, ascending=False)
+    low, high = RANK_INTERVAL
+    bounds = {
+        "low": ranks.quantile(low, interpolation="lower"),
+        "median": ranks.median(),
+        "high": ranks.quantile(high, interpolation="higher"),
+    }
+    return pd.DataFrame(bounds).loc[ranks.mean().sort_values(kind="stable").index]
+
+
+def row_agreement(first: Floats, second: Floats) -> dict[str, float]:
+    """Means over rows, for two matrices of signed attributions.
+
+    `rank` is Spearman's correlation of the sizes; `overlap` the share of top features in common;
+    `sign` the share of features, in either's top, that both push the same way.
+    """
+    sizes = [pd.DataFrame(np.abs(values)) for values in (first, second)]
+    centred = [size.rank(axis=1).to_numpy() - (first.shape[1] + 1) / 2 for size in sizes]
+    spread = np.prod(np.linalg.norm(centred, axis=2), axis=0)
+    correlation = pd.Series(np.prod(centred, axis=0).sum(axis=1)) / spread
+    top = top_count(first.shape[1])
+    tops = [size.rank(axis=1, method="first", ascending=False).to_numpy() <= top for size in sizes]
+    return {
+        "rank": correlation.mean(),
+        "overlap": (tops[0] & tops[1]).sum(axis=1).mean() / top,
+        "sign": (np.sign(first) == np.sign(second))[tops[0] | tops[1]].mean(),
+    }
+
+
+def agreement(
+    importance: Mapping[str, pd.DataFrame],
+    attributions: Mapping[str, pd.DataFrame],
+    values: pd.DataFrame,
+) -> pd.DataFrame:
+    """For each pair of methods, `row_agreement` "overall" and, if both have rows, "by row".
+
+    Overall, a feature's sign is its direction: that of the covariance between its attributions
+    and its `values` (indexed by `row`). It is the share of top numeric features that agree.
+    """
+    lines = []
+    for pair in combinations(importance, 2):
+        names = {"first": pair[0], "second": pair[1]}
+        overall = pd.concat([shares(importance[method]) for method in pair], axis=1).fillna(0)
+        scores = row_agreement(*overall.to_numpy().T[:, None, :]) | {"sign": np.nan}
+        if not all(method in attributions for method in pair):
+            lines.append(names | {"level": "overall"} | scores)
+            continue
+        first, second = attributions[pair[0]].align(attributions[pair[1]], join="inner")
+        top = overall.mean(axis=1).nlargest(top_count(len(overall))).index
+        directions = [_directions(attributions[method], values) for method in pair]
+        scores["sign"] = ((directions[0] * directions[1]).reindex(top).dropna() > 0).mean()
+        lines.append(names | {"level": "overall"} | scores)
+        if len(first):
+            by_row = row_agreement(first.fillna(0).to_numpy(), second.fillna(0).to_numpy())
+            lines.append(names | {"level": "by row"} | by_row)
+    return pd.DataFrame(lines)
+
+
+def _directions(attributions: pd.DataFrame, values: pd.DataFrame) -> pd.Series:
+    numbers = values.select_dtypes("number").loc[attributions.index.get_level_values("row")]
+    return ((numbers - numbers.mean()).set_axis(attributions.index) * attributions).mean()

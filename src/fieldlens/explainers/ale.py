@@ -1,0 +1,78 @@
+"""Accumulated local effects (Apley and Zhu, 2020).
+
+A row is only ever moved to the two ends of its own narrow interval, so the model is not asked
+about combinations, such as frost with a summer dew point, that correlated features never take.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.core import Floats, Integers, Predict
+from fieldlens.errors import UserError
+from fieldlens.explainers.method import Case, Effects, Method, Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ale(Method):
+    bins: int = 20
+
+    def __post_init__(self) -> None:
+        if self.bins < 1:
+            raise UserError(f"explainer.ale.bins is {self.bins}: use 1 or more.")
+
+    def __call__(self, case: Case) -> list[Result]:
+        layout, curves = case.model.layout, []
+        for position, feature in enumerate(layout.features):
+            rows = case.rows[~np.isnan(case.rows[:, position])]
+            if len(np.unique(rows[:, position])) < 2:
+                continue
+            if layout.categorical[position]:
+                values, effects = _category_effects(case.model.output, rows, position)
+                levels = [layout.label(feature, value) for value in values]
+            else:
+                values, effects = _number_effects(case.model.output, rows, position, self.bins)
+                levels = None
+            curve = {"feature": feature, "value": values, "level": levels, "effect": effects}
+            curves.append(pd.DataFrame(curve).astype({"level": "str"}))
+        return [Effects("ale", pd.concat(curves, ignore_index=True))] if curves else []
+
+
+def _number_effects(
+    predict: Predict, rows: Floats, position: int, bins: int
+) -> tuple[Floats, Floats]:
+    column = rows[:, position]
+    # The edges are observed values, so no interval is empty.
+    edges = np.unique(np.quantile(column, np.linspace(0, 1, bins + 1), method="inverted_cdf"))
+    effects = _accumulate(predict, rows, position, edges, np.searchsorted(edges[1:], column))
+    return edges, effects - np.interp(column, edges, effects).mean()
+
+
+def _category_effects(predict: Predict, rows: Floats, position: int) -> tuple[Floats, Floats]:
+    levels, level_of_row = np.unique(rows[:, position], return_inverse=True)
+    order = _by_similarity(np.delete(rows, position, axis=1), level_of_row)
+    rank = np.argsort(order)[level_of_row]
+    # The step between two neighbouring levels is measured on the rows of both.
+    steps = np.concatenate([rank - 1, rank])
+    exists = (steps >= 0) & (steps < len(levels) - 1)
+    both = np.concatenate([rows, rows])[exists]
+    effects = _accumulate(predict, both, position, levels[order], steps[exists])
+    return levels[order], effects - effects[rank].mean()
+
+
+def _by_similarity(others: Floats, level_of_row: Integers) -> Integers:
+    """The levels, along the first principal axis of their rows' mean ranks in other features."""
+    profiles = pd.DataFrame(others).rank(pct=True).groupby(level_of_row).mean()
+    centred = (profiles - profiles.mean()).fillna(0).to_numpy()
+    return np.argsort(np.linalg.eigh(centred @ centred.T).eigenvectors[:, -1], kind="stable")
+
+
+def _accumulate(
+    predict: Predict, rows: Floats, position: int, stops: Floats, steps: Integers
+) -> Floats:
+    """The running sum of mean changes, as each row moves from `stops[step]` to the next stop."""
+    moved = np.concatenate([rows, rows])
+    moved[:, position] = np.concatenate([stops[steps], stops[steps + 1]])
+    before, after = np.split(predict(moved), 2)
+    return np.append(0, np.cumsum(np.bincount(steps, after - before) / np.bincount(steps)))
