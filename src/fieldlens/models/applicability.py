@@ -6,6 +6,7 @@ row than held-out rows were from theirs. The paper divides all distances by the 
 between training rows, which cancels in this comparison.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,8 +14,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import pairwise_distances_argmin
 
-from fieldlens.core import Floats, Integers
+from fieldlens.core import Floats, Fold, Integers, sample_rows
+from fieldlens.errors import UserError
 from fieldlens.models.model import Training
+from fieldlens.splits.split import partition
 
 # The threshold is measured on the sample that new rows are compared with, so the two agree.
 MOST_REFERENCE_ROWS = 4000
@@ -36,8 +39,8 @@ class Applicability:
     @classmethod
     def learn(cls, training: Training, weights: Floats | None = None) -> Self:
         """`weights` has an importance for each feature. Without any, all count alike."""
-        random = np.random.default_rng(training.seed)
-        sample = training.take(_some(len(training.values), MOST_REFERENCE_ROWS, random))
+        rows = np.arange(len(training.values))
+        sample = training.take(sample_rows(rows, MOST_REFERENCE_ROWS, training.seed))
         layout, columns = sample.layout, pd.DataFrame(sample.values)
         varies = (columns.max() > columns.min()).to_numpy()
         spread = np.where(varies & ~layout.categorical, columns.std(), 1.0)
@@ -50,7 +53,7 @@ class Applicability:
             constant=_only_values(training.values, ~varies),
             threshold=np.inf,
         )
-        return replace(area, threshold=area._held_out_limit(sample, random))
+        return replace(area, threshold=area._held_out_limit(sample))
 
     def outside(self, values: Floats) -> np.ndarray:
         """For each row, whether it is unlike the training rows."""
@@ -77,19 +80,23 @@ class Applicability:
             points.append((values[:, [position]] == codes) * self.scale[position])
         return np.hstack(points)
 
-    def _held_out_limit(self, sample: Training, random: np.random.Generator) -> float:
+    def _held_out_limit(self, sample: Training) -> float:
         """The upper whisker of the distances from inner folds' test rows to their training rows."""
         points, found = self._embed(sample.values), []
-        for fold in sample.inner_folds():
-            probes = fold.test[_some(len(fold.test), MOST_PROBES_PER_FOLD, random)]
+        for fold in _folds(sample):
+            probes = sample_rows(fold.test, MOST_PROBES_PER_FOLD, sample.seed)
             found.append(_nearest(points[probes], points[fold.train]))
         distances = np.concatenate(found)
         lower, upper = np.quantile(distances, [0.25, 0.75])
         return float(distances[distances <= upper + 1.5 * (upper - lower)].max())
 
 
-def _some(count: int, most: int, random: np.random.Generator) -> Integers:
-    return np.sort(random.choice(count, min(count, most), replace=False))
+def _folds(sample: Training) -> Sequence[Fold]:
+    try:
+        return sample.inner_folds()
+    except UserError:
+        # Such as a group that lies in one block. Interleaved folds err towards a smaller area.
+        return partition(np.arange(len(sample.values)) % 5)
 
 
 def _usable(weights: Floats | None) -> Floats | float:
