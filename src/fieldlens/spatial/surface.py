@@ -5,7 +5,7 @@ median, or most frequent value, among the rows of the same model and transmitter
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
