@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 name: beijing
-path: beijing/PRSA_Data_*.csv # below paths.data
+published: beijing/PRSA_Data_*.csv # below paths.data
 download:
   url: https://archive.ics.uci.edu/static/public/501/beijing+multi+site+air+quality+data.zip
   sha256: b04da438b2f331ac0ffd45aebdfec0d20d2367feb5f6948c4b1f7ce1191e33c4

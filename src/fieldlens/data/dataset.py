@@ -26,6 +26,10 @@ _HOW_TO_GET = {
 }
 
 
+class IfKnown(str):
+    """The name of a context column that a model takes when the data has it, and can do without."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     """`table` has the user's columns and `context` says where and when each row was measured.
@@ -79,11 +83,13 @@ class Dataset:
         """Columns that a model asks for by name: from the context, else from the table."""
         columns = {}
         for name in names:
+            if isinstance(name, IfKnown) and name not in self.context:
+                continue
             if name == TRANSMITTER:  # only worth a column when there are several
                 if name in self.context and self.context[name].nunique() > 1:
                     columns[name] = self.context[name]
             elif name in _HOW_TO_GET:
-                columns[name] = self.require(name, who)
+                columns[str(name)] = self.require(name, who)
             elif (column := match_name(name, self.table.columns, who)) == self.target:
                 raise UserError(f"{who} cannot take the target '{column}' as an input.")
             else:

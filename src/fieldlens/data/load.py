@@ -1,16 +1,28 @@
 """From the `dataset` config to a `Dataset`."""
 
+import inspect
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from fieldlens.core import Floats, Table
-from fieldlens.data import dataset as names
-from fieldlens.data.dataset import Dataset
-from fieldlens.data.spec import DatasetSpec, Quality
-from fieldlens.errors import match_name
+from fieldlens.core import Table
+from fieldlens.data import times
+from fieldlens.data.dataset import GROUP, LONGITUDE, TIME, Dataset
+from fieldlens.data.download import fetch
+from fieldlens.data.grid import Source
+from fieldlens.data.interpret import interpret
+from fieldlens.data.new_rows import load_new
+from fieldlens.data.read import matching_files, read_files, read_frame, read_path
+from fieldlens.data.recipe import Recipe
+from fieldlens.data.rows import aggregated, duplicated, inliers, keep_rows
+from fieldlens.data.spec import DatasetSpec, listed
+from fieldlens.errors import UserError, suggestion
+
+__all__ = ["describe", "inliers", "keep_rows", "load", "load_new"]
+
+_WHAT_TO_GIVE = {"path": "FILE", "coordinates": "[LONGITUDE,LATITUDE]", "features": "[COLUMN,...]"}
 
 
 def load(
@@ -20,44 +32,79 @@ def load(
     frame: pd.DataFrame | None = None,
     strict_context: bool = False,
 ) -> Dataset:
-    if frame is None and spec.simulator:
-        module = import_module(f"fieldlens.data.simulate.{spec.simulator}")
-        frame = module.simulate(seed, **spec.simulation)
-    if frame is None:
-        path = data_dir / str(spec.path) if spec.download else Path(str(spec.path)).absolute()
-        read = pd.read_parquet if path.suffix == ".parquet" else pd.read_csv
-        frame = pd.concat(map(read, sorted(path.parent.glob(path.name))))
-    table = frame.reset_index(drop=True).rename_axis("row")
-    table = table.astype(dict.fromkeys(table.select_dtypes("number"), float))
-    target = match_name(spec.target, table.columns, "dataset.target")
-    context = pd.DataFrame({names.GROUP: names.NO_GROUP}, index=table.index)
-    if spec.group:
-        context[names.GROUP] = table[spec.group].astype(str)
-    if spec.time:
-        context[names.TIME] = pd.to_datetime(table[spec.time])
-    crs = None
-    if spec.coordinates:
-        from pyproj import Transformer
+    """The whole table: the given frame, a simulation, or files.
 
-        lon, lat = (table[name] for name in spec.coordinates)
-        crs = f"+proj=aeqd +lat_0={lat.mean():.2f} +lon_0={lon.mean():.2f} +datum=WGS84"
-        x, y = Transformer.from_crs(spec.crs, crs, always_xy=True).transform(lon, lat)
-        context = context.assign(longitude=lon, latitude=lat, easting=x, northing=y)
-    unused = [target, spec.group, spec.time, *spec.exclude]
-    features = spec.features or [name for name in table if name not in unused]
-    group = str(spec.group) if spec.group else None
-    return Dataset(table, context, target, tuple(features), group, crs, dict(spec.units))
+    With `strict_context`, columns that may or may not be the time or the place stop the run.
+    """
+    _check_required(spec, has_frame=frame is not None)
+    source = _source(spec, data_dir, seed) if frame is None else read_frame(frame)
+    if source.frame.empty:
+        raise UserError("The data frame holds no rows of data.")
+    copies = duplicated(source.frame, spec.quality)
+    cells = source.frame[~copies] if copies.any() else source.frame
+    found = interpret(cells, source.units, spec, strict_context)
+    dataset = replace(
+        found.recipe.dataset(found.table),
+        removed={**source.removed, **({"duplicate": int(copies.sum())} if copies.any() else {})},
+        checks=source.checks + found.checks,
+    )
+    if TIME in dataset.context:
+        times.check_times(dataset.context[TIME], found.recipe.time)
+    for column, rule in {GROUP: "no group", TIME: "no time", LONGITUDE: "no coordinates"}.items():
+        if column in dataset.context:
+            dataset = dataset.keep(dataset.context[column].notna(), rule)
+    return aggregated(dataset, spec) if spec.aggregate else dataset
 
 
-def keep_rows(dataset: Dataset, spec: DatasetSpec) -> Dataset:
-    if spec.only:
-        dataset = dataset.keep(dataset.context[names.GROUP].isin(spec.only), "dataset.only")
-    return dataset.keep(dataset.table[dataset.target].notna(), "no measured target")
+def _check_required(spec: DatasetSpec, has_frame: bool) -> None:
+    unset = [key for key in spec.required if getattr(spec, key, None) is None]
+    if unset := [key for key in unset if not (key == "path" and has_frame)]:
+        keys = " ".join(f"'dataset.{key}={_WHAT_TO_GIVE.get(key, 'COLUMN')}'" for key in unset)
+        raise UserError(f"dataset={spec.name} reads a file of yours. Add, with your names: {keys}")
 
 
-def inliers(target: Floats, quality: Quality) -> np.ndarray:
-    return np.ones(len(target), dtype=bool)
+def _source(spec: DatasetSpec, data_dir: Path, seed: int) -> Source:
+    expected = [*listed(spec.target), *listed(spec.group), *listed(spec.time)]
+    if spec.path is not None:
+        return read_path(spec.path, spec, expected)
+    if spec.simulator is not None:
+        return read_frame(_simulate(spec, seed))
+    if spec.published is None:
+        raise UserError("Set dataset.path to your file: CSV, TSV, Excel or Parquet.")
+    place = data_dir / spec.published
+    if spec.download is not None and not matching_files(spec.published, data_dir):
+        members = spec.download.members
+        fetch(spec.download.url, place.parent if members else place, spec.download.sha256, members)
+    if not (files := matching_files(spec.published, data_dir)):
+        raise UserError(f"dataset={spec.name} needs the files {place}, or a dataset.path.")
+    return read_files(files, spec, expected)
+
+
+def _simulate(spec: DatasetSpec, seed: int) -> pd.DataFrame:
+    from pydantic import ValidationError, validate_call
+
+    simulate = import_module(f"fieldlens.data.simulate.{spec.simulator}").simulate
+    _, *keys = inspect.signature(simulate).parameters
+    for key in spec.simulation:
+        if key not in keys:
+            raise UserError(f"dataset.simulation has no key '{key}'. {suggestion(key, keys)}")
+    try:
+        return validate_call(simulate)(seed, **spec.simulation)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(f"dataset.simulation.{first['loc'][0]}: {first['msg']}.") from error
 
 
 def describe(dataset: Dataset) -> list[Table]:
-    return []
+    """What was read: a row for each column of the source."""
+    rows = [
+        {
+            "name": column.name,
+            "type": "text" if column.kind == "label" else column.kind,
+            "role": ", ".join(column.roles) or "left out",
+            "missing": column.missing,
+            "why": column.left_out,
+        }
+        for column in Recipe.from_json(dataset.recipe).columns
+    ]
+    return [Table("columns", pd.DataFrame(rows))]

@@ -1,10 +1,28 @@
 """The `dataset` config group: where a table comes from and what its columns mean."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from zoneinfo import available_timezones
+
+from fieldlens.errors import UserError, suggestion
 
 Names = str | list[str]
 Scalar = str | float | bool
+Mark = Literal["point", "comma"]
+Censored = Literal["missing", "limit", "half"]
+DateOrder = Literal["day_first", "month_first", "year_first"]
+CalendarPart = Literal["year", "month", "day", "dayofyear", "weekday", "hour"]
+
+ALL_SHEETS = "all"
+NONE = "none"  # for `time` and `coordinates`: there are none, so do not look for them
+
+
+def listed(names: str | Sequence[str] | None) -> list[str]:
+    """A key that takes one name or several, as a list."""
+    if names is None or names == NONE:
+        return []
+    return [names] if isinstance(names, str) else list(names)
 
 
 @dataclass(frozen=True)
@@ -20,29 +38,64 @@ class Download:
 class Quality:
     """Quality control. Every rule is off unless set."""
 
-    ranges: list[tuple[str, float | None, float | None]] = field(default_factory=list)
+    ranges: list[tuple[str | None, float | None, float | None]] = field(default_factory=list)
     duplicates: Names | bool = False  # columns that identify a measurement, or true for all
     most_missing: float | None = None  # largest share of a row's features that may be missing
     outliers: float | None = None  # robust z-score of the target, in training rows only
 
+    def __post_init__(self) -> None:
+        for column, low, high in self.ranges:
+            if low is not None and high is not None and low > high:
+                raise UserError(f"dataset.quality.ranges: write '{column}' as [column, low, high].")
+        if self.most_missing is not None and not 0 <= self.most_missing <= 1:
+            raise UserError("dataset.quality.most_missing is a share: give a number from 0 to 1.")
+        if self.outliers is not None and self.outliers < 1:
+            raise UserError("dataset.quality.outliers is a z-score: give 1 or more, such as 3.5.")
 
-@dataclass(frozen=True)
-class DatasetSpec:
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """Where a file's cells are. What is unset is found from the file."""
+
+    sheet: str | None = None
+    header: int | None = None  # row number, from 1
+    delimiter: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notation:
+    """What the cells mean."""
+
+    missing: list[Scalar] = field(default_factory=list)
+    not_missing: list[float] = field(default_factory=list)  # look like sentinels, but are measured
+    censored: Censored = "missing"  # what <0.5 becomes
+    decimal: Mark | None = None
+    date_order: DateOrder | None = None
+    timezone: str | None = None  # of times that give none, and of calendar features
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetSpec(Reading, Notation):
     """Column names are always values, never keys."""
 
     name: str = "table"
     path: str | None = None
+    published: str | None = None  # files below paths.data, read when there is no `path`
     download: Download | None = None
+    required: list[str] = field(default_factory=list)  # keys that the user must set
     simulator: Literal["air", "drive", "emf"] | None = None
     simulation: dict[str, Any] = field(default_factory=dict)
     target: str | None = None
     features: list[str] | None = None
     exclude: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
-    missing: list[Scalar] = field(default_factory=list)
     units: list[tuple[str, str]] = field(default_factory=list)
     time: Names | None = None
-    coordinates: tuple[str, str] | None = None
+    calendar: list[CalendarPart] = field(
+        default_factory=lambda: ["year", "month", "weekday", "hour"]
+    )
+    coordinates: tuple[str, str] | Literal["none"] | None = None
     crs: str = "EPSG:4326"
     group: Names | None = None
     per_group: bool = False
@@ -58,3 +111,16 @@ class DatasetSpec:
     azimuth: float | str | None = None
     distance: str | None = None
     distance_unit: Literal["m", "km"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.header is not None and self.header < 1:
+            raise UserError("dataset.header is the header's row number, which starts at 1.")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter > "~"):
+            raise UserError("dataset.delimiter is one ASCII character, such as ';'.")
+        if self.timezone is not None and self.timezone not in (zones := available_timezones()):
+            hint = suggestion(self.timezone, sorted(zones))
+            raise UserError(f"dataset.timezone: there is no zone '{self.timezone}'. {hint}")
+        if any(len(condition) < 2 for condition in self.where):
+            raise UserError("dataset.where is a list of [column, value, ...]: [[site,North,East]].")
+        if len(listed(self.time)) > 6:
+            raise UserError("dataset.time has at most six parts: year, month, ... second.")

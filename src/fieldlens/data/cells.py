@@ -1,0 +1,103 @@
+"""Cells as text: the one form in which every kind of file is handed to the parsers."""
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.errors import folded
+
+SAMPLE_CELLS = 1000
+_BLANKS = ("NA", "N/A", "N.A.", "#N/A", "NaN", "NaT", "<NA>", "Null", "-", "--", "---", "–", "—")
+BLANKS = sorted({spell(blank) for blank in _BLANKS for spell in (str, str.lower, str.upper)})
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+
+
+def tidy(text: object) -> str:
+    """Text with composed accents, single spaces and nothing invisible."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", str(text))).split())
+
+
+def spelling_key(text: object) -> str:
+    """What stays the same when people retype a name."""
+    return folded(unicodedata.normalize("NFKC", tidy(text))).rstrip(".")
+
+
+def words(name: str) -> set[str]:
+    """The words of a column's name, such as gps and lat for "GpsLat (°)"."""
+    return set(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def cell_text(value: Any) -> str | None:
+    """A typed cell, written so that the parsers read the same value back."""
+    if isinstance(value, str):
+        return value
+    if pd.isna(value) is True:
+        return None
+    if isinstance(value, float | np.floating):
+        text = str(value).removesuffix(".0")
+        # With a fourth decimal, 1.234 cannot be taken for a thousand.
+        return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(value)
+
+
+def is_text(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.StringDtype)
+
+
+def trimmed(cells: pd.Series) -> pd.Series:
+    stripped = cells.str.strip()
+    empty = stripped == ""
+    return stripped.mask(empty) if empty.any() else stripped
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    if is_text(cells):
+        return cells
+    return trimmed(pd.Series(map(cell_text, cells), cells.index, "str", cells.name))
+
+
+def without_blanks(cells: pd.Series, blanks: Sequence[str] = BLANKS) -> pd.Series:
+    blank = cells.isin(blanks) if is_text(cells) else np.False_
+    return cells.mask(blank) if blank.any() else cells
+
+
+def sample(cells: pd.Series) -> pd.Series:
+    """Filled cells from all over the column."""
+    filled = np.flatnonzero(cells.notna())
+    if len(filled) > SAMPLE_CELLS:
+        filled = np.random.default_rng(0).choice(filled, SAMPLE_CELLS, replace=False)
+    return cells.iloc[np.sort(filled)]
+
+
+def by_distinct(cells: pd.Series, parse: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """`parse` of each cell, computed once for each different one."""
+    codes, distinct = pd.factorize(cells)
+    parsed = parse(pd.Series(distinct, name=cells.name))
+    return pd.Series(parsed.array.take(codes, allow_fill=True), cells.index, name=cells.name)
+
+
+def captures(cells: pd.Series, pattern: str) -> pd.DataFrame:
+    """`str.extract` for a pattern of named groups that matches whole cells, but at Arrow's speed."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    found = pc.extract_regex(pa.array(cells, pa.large_string()), f"(?i)^(?:{pattern})$")
+    parts = {
+        field.name: pd.array(part, "str")
+        for field, part in zip(found.type, found.flatten(), strict=True)
+    }
+    return pd.DataFrame(parts, cells.index).apply(trimmed) if len(cells) else pd.DataFrame(parts)
+
+
+def examples(cells: pd.Series) -> str:
+    """The commonest few of these cells, for a message."""
+    commonest = as_text(cells).value_counts().index[:3]
+    return ", ".join(f"'{tidy(text)[:30]}'" for text in commonest)

@@ -1,0 +1,91 @@
+"""Every choice that was made in reading a table, so that new rows are read alike."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+import pandas as pd
+
+from fieldlens.data import places, times
+from fieldlens.data.cells import as_text, by_distinct
+from fieldlens.data.columns import Kind
+from fieldlens.data.dataset import GROUP, NO_GROUP, TIME, Dataset
+from fieldlens.data.spec import Notation
+
+JOINER = " / "  # between the parts of a group that several columns make
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the source. One that has no role holds none of its cells' text."""
+
+    name: str
+    kind: Kind
+    roles: list[str]
+    missing: float  # share of rows
+    left_out: str = ""  # why it is no feature
+    levels: list[str] = field(default_factory=list)  # spellings of its commonest categories
+    sentinels: list[float] = field(default_factory=list)  # numbers that cannot be measurements
+
+
+@dataclass(frozen=True)
+class Recipe:
+    columns: list[Column]
+    notation: Notation
+    target: str
+    features: list[str]
+    calendar: dict[str, list[str]]  # feature -> [column of dates, part]
+    group: list[str]
+    time: list[str]
+    coordinates: list[str]
+    source_crs: str
+    crs: str | None
+    required: list[str]  # columns that new rows must have
+    units: dict[str, str]
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        columns = [Column(**column) for column in stored["columns"]]
+        return cls(**{**stored, "columns": columns, "notation": Notation(**stored["notation"])})
+
+    @property
+    def measured(self) -> list[str]:
+        """The features that are neither derived nor part of the time."""
+        return [name for name in self.features if name not in (*self.calendar, *self.time)]
+
+    def dataset(self, table: pd.DataFrame) -> Dataset:
+        """The converted columns with their context and calendar features. No row is dropped."""
+        derived = {
+            feature: times.calendar_part(table[column], part, self.notation.timezone)
+            for feature, (column, part) in self.calendar.items()
+        }
+        groups = group_names(table, self.group)
+        group_feature = JOINER.join(self.group) or None
+        if group_feature:
+            derived[group_feature] = groups
+        context = groups.to_frame(GROUP)
+        if self.time and set(self.time) <= set(table):
+            context[TIME] = times.row_times(table[self.time], groups, self.notation.timezone)
+        if self.crs and set(self.coordinates) <= set(table):
+            degrees = places.degrees(table[self.coordinates], self.source_crs)
+            context = context.join(places.with_metres(degrees, self.crs))
+        return Dataset(
+            table=table.assign(**derived),
+            context=context,
+            target=self.target,
+            features=tuple(self.features),
+            group_feature=group_feature,
+            crs=self.crs,
+            units=self.units,
+            sources={feature: column for feature, (column, _) in self.calendar.items()},
+            recipe=asdict(self),
+        )
+
+
+def group_names(table: pd.DataFrame, columns: list[str]) -> pd.Series:
+    if not columns:
+        return pd.Series(NO_GROUP, table.index, "str")
+    names = by_distinct(table[columns[0]], as_text)
+    for column in columns[1:]:
+        names = names + JOINER + by_distinct(table[column], as_text)
+    return names

@@ -1,0 +1,152 @@
+"""Which rows a run keeps. Every rule counts what it removes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.core import Floats
+from fieldlens.data.cells import cell_text, is_text, tidy
+from fieldlens.data.dataset import GROUP, TIME, Dataset
+from fieldlens.data.recipe import Recipe
+from fieldlens.data.roles import column_named
+from fieldlens.data.spec import DatasetSpec, Quality, listed
+from fieldlens.errors import UserError, match_name
+
+# For Normal data, the standard deviation is this many median, or mean, absolute deviations.
+_SD_PER_MEDIAN_DEVIATION, _SD_PER_MEAN_DEVIATION = 1.4826, 1.2533
+_LOWER_BOUNDS = {"log": 0, "log1p": -1}
+
+
+def duplicated(cells: pd.DataFrame, quality: Quality) -> pd.Series:
+    """Rows that repeat an earlier one. Rows without a key are not copies of each other."""
+    if isinstance(quality.duplicates, bool):
+        return cells.duplicated() if quality.duplicates else pd.Series(False, cells.index)
+    keys = cells[
+        [column_named(key, cells, "quality.duplicates") for key in listed(quality.duplicates)]
+    ]
+    return keys.duplicated() & keys.notna().any(axis=1)
+
+
+def meets(table: pd.DataFrame, where: Sequence[Sequence[Any]]) -> pd.Series:
+    """Rows that have one of the listed values in every listed column."""
+    mask = pd.Series(True, table.index)
+    for wanted, *values in where:
+        column = table[column_named(wanted, table, "where")]
+        mask &= column.isin([_as_value_of(column, value) for value in values])
+    return mask
+
+
+def _as_value_of(column: pd.Series, value: Any) -> Any:
+    if value is None:
+        return np.nan
+    if is_text(column):
+        levels = sorted(column.dropna().unique())
+        return match_name(
+            tidy(cell_text(value)), levels, "dataset.where", f"'{column.name}' called"
+        )
+    try:
+        return (
+            pd.Timestamp(str(value), tz=column.dt.tz) if column.dtype.kind == "M" else float(value)
+        )
+    except (TypeError, ValueError) as error:
+        raise UserError(
+            f"dataset.where: '{value}' cannot be a value of '{column.name}'. List exact numbers or "
+            "dates; for a range of numbers, use dataset.quality.ranges."
+        ) from error
+
+
+def aggregated(dataset: Dataset, spec: DatasetSpec) -> Dataset:
+    """One row for each group and time. Only measurements are merged; the rest is the first row's."""
+    dataset.require(TIME, "dataset.aggregate")
+    dataset = _selected(dataset, spec)
+    recipe = Recipe.from_json(dataset.recipe)
+    fixed = {*recipe.time, *recipe.coordinates, *recipe.calendar, *recipe.group}
+    numeric = [name for name in dataset.table.select_dtypes("number") if name not in fixed]
+    keys = dataset.context[[GROUP, TIME]]
+    grouped = dataset.table[numeric].groupby([keys[GROUP], keys[TIME]], sort=False)
+    # The sum of no measurements is missing, not zero.
+    merged = grouped.sum(min_count=1) if spec.aggregate == "sum" else grouped.agg(spec.aggregate)
+    firsts = dataset.keep(~keys.duplicated(), "merged by dataset.aggregate")
+    merged = merged.set_axis(firsts.table.index)
+    return replace(firsts, table=firsts.table.assign(**dict(merged.items())))
+
+
+def _selected(dataset: Dataset, spec: DatasetSpec) -> Dataset:
+    """The rules that judge single measurements, and so come before any merging."""
+    dataset = dataset.keep(meets(dataset.table, spec.where), "dataset.where")
+    for wanted, low, high in spec.quality.ranges:
+        values = dataset.table[column_named(wanted, dataset.table, "quality.ranges")]
+        if values.dtype.kind != "f":
+            raise UserError(f"dataset.quality.ranges: column '{values.name}' holds no numbers.")
+        low, high = -np.inf if low is None else low, np.inf if high is None else high
+        inside = values.isna() | values.between(low, high)
+        dataset = dataset.keep(inside, f"'{values.name}' outside {low:g} to {high:g}")
+    return dataset
+
+
+def keep_rows(dataset: Dataset, spec: DatasetSpec) -> Dataset:
+    """The rows to fit and score. They never depend on which features were derived."""
+    if spec.only is not None:
+        dataset = _only(dataset, spec.only)
+    if spec.aggregate is None:
+        dataset = _selected(dataset, spec)
+    dataset = dataset.keep(dataset.table[dataset.target].notna(), "no measured target")
+    if measured := Recipe.from_json(dataset.recipe).measured:
+        dataset = dataset.keep(dataset.table[measured].notna().any(axis=1), "no measured predictor")
+        if (most := spec.quality.most_missing) is not None:
+            share = dataset.table[measured].isna().mean(axis=1)
+            dataset = dataset.keep(share <= most, f"more than {most:.0%} of the predictors missing")
+    _check_target(dataset, spec.transform)
+    return dataset
+
+
+def _only(dataset: Dataset, wanted: list[str]) -> Dataset:
+    if dataset.group_feature is None:
+        raise UserError("dataset.only picks groups: set dataset.group, or use dataset.where.")
+    groups = dataset.context[GROUP]
+    names = sorted(groups.unique())
+    kept = [_group_called(tidy(name), names) for name in wanted]
+    return dataset.keep(groups.isin(kept), "dataset.only")
+
+
+def _group_called(wanted: str, names: list[str]) -> str:
+    """X will do for "Survey Route X", if no other name ends so."""
+    ending = [name for name in names if name.endswith(f" {wanted}")]
+    if len(ending) == 1 and wanted not in names:
+        return ending[0]
+    return match_name(wanted, names, "dataset.only", "group")
+
+
+def _check_target(dataset: Dataset, transform: str) -> None:
+    target = dataset.table[dataset.target]
+    if target.empty:
+        rules = "; ".join(f"{rule}: {count:,}" for rule, count in dataset.removed.items())
+        raise UserError(f"No rows are left. Rows removed, by rule: {rules}.")
+    if target.min() == target.max():
+        raise UserError(
+            f"The target '{dataset.target}' is {target.min():g} in every row that is kept "
+            f"({len(target):,}), so there is nothing to learn. Check dataset.target."
+        )
+    if (bound := _LOWER_BOUNDS.get(transform)) is not None and target.min() <= bound:
+        other = "log1p" if target.min() > -1 else "none"
+        raise UserError(
+            f"dataset.transform={transform} needs a target above {bound}, which "
+            f"{(target <= bound).sum():,} values of '{dataset.target}' are not. Set "
+            f"dataset.transform={other}."
+        )
+
+
+def inliers(target: Floats, quality: Quality) -> np.ndarray:
+    """Training rows within `quality.outliers` robust z-scores (Iglewicz and Hoaglin 1993)."""
+    if quality.outliers is None:
+        return np.ones(len(target), dtype=bool)
+    deviations = np.abs(target - np.median(target))
+    # The median deviation is zero when half of the values are equal, as at a detection limit.
+    scale = (
+        _SD_PER_MEDIAN_DEVIATION * np.median(deviations)
+        or _SD_PER_MEAN_DEVIATION * deviations.mean()
+    )
+    return deviations <= quality.outliers * scale

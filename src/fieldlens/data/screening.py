@@ -1,0 +1,91 @@
+"""Which columns make features when the config lists none."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.data.cells import is_text, sample, words
+from fieldlens.errors import UserError
+
+LEAK_CORRELATION = 0.99
+_LEAK_ROWS = (20, 20_000)  # fewest to judge by, and most that are needed
+_MANY_CATEGORIES = 64
+_ID_WORDS = {
+    "id",
+    "uuid",
+    "uid",
+    "guid",
+    "nr",
+    "numéro",
+    "index",
+    "idx",
+    "serial",
+    "unnamed",
+    "row",
+}
+_PRIVATE_WORDS = {
+    *("address", "addr", "adresse", "anschrift", "dirección", "direccion", "endereço", "indirizzo"),
+    *("email", "phone", "comment", "comments", "commentaire", "note", "notes", "remark", "remarks"),
+}
+_MEASURE = re.compile(r"\(.+\)|\[.+\]|dist", re.IGNORECASE)  # has a unit, or may be paced evenly
+
+
+def is_code(values: pd.Series) -> bool:
+    """Whether these numbers only name things, as a sensor_id does."""
+    return "id" in words(str(values.name)) and _are_whole(values.dropna())
+
+
+def why_unfit(values: pd.Series) -> str | None:
+    """Why the column should be no feature, if there is a reason."""
+    filled = values.dropna()
+    if len(filled) < len(values) / 2:
+        return "mostly empty" if len(filled) else "empty"
+    if filled.empty or (filled == filled.iloc[0]).all():
+        return "constant"
+    if is_text(filled):
+        return _why_no_category(filled)
+    return "identifier" if filled.dtype.kind == "f" and _is_identifier(filled) else None
+
+
+def _why_no_category(texts: pd.Series) -> str | None:
+    counts = texts.value_counts()
+    wordy = len(counts) > 20 and sample(texts).str.count(" ").mean() >= 2
+    if wordy or words(str(texts.name)) & _PRIVATE_WORDS:
+        return "free text"
+    if len(counts) > max(len(texts) / 2, 5):
+        return "identifier"
+    return "too many categories" if counts.head(_MANY_CATEGORIES).sum() < len(texts) / 2 else None
+
+
+def _are_whole(numbers: pd.Series) -> bool:
+    return bool((numbers == numbers.round()).all())
+
+
+def _is_identifier(numbers: pd.Series) -> bool:
+    name = str(numbers.name)
+    if len(numbers) < 10 or _MEASURE.search(name) or not _are_whole(numbers):
+        return False
+    distinct = numbers.nunique()
+    if words(name) & _ID_WORDS and distinct > len(numbers) / 2:
+        return True
+    if distinct == len(numbers) and np.ptp(numbers) < 1.05 * distinct:
+        return True
+    # A counter that starts again in each file, unlike an hour or a day of the year.
+    return distinct > 366 and (numbers.diff() == 1).mean() > 0.9
+
+
+def refuse_leaks(features: pd.DataFrame, target: pd.Series) -> None:
+    """Stop if a feature ranks the rows almost exactly as the target does."""
+    fewest, most = _LEAK_ROWS
+    step = len(target) // most + 1
+    for name, values in features.iloc[::step].select_dtypes("number").items():
+        ranks = pd.DataFrame({"feature": values, "target": target.iloc[::step]}).dropna().rank()
+        if len(ranks) < fewest or ranks.nunique().min() < 2:
+            continue
+        if abs(correlation := ranks["feature"].corr(ranks["target"])) >= LEAK_CORRELATION:
+            raise UserError(
+                f"Column '{name}' is almost a copy of the target '{target.name}' (rank correlation "
+                f"{correlation:.3f}), so it is likely a leak. Leave it out with dataset.exclude; "
+                "or, if it is really known at prediction time, list it in dataset.features."
+            )

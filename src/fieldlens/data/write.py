@@ -1,0 +1,65 @@
+"""Tables for users to open. A spreadsheet never takes their text for a formula."""
+
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from fieldlens.errors import UserError
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+_SHEET_ROWS = 1_048_576
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?|-")
+
+
+def defused(frame: pd.DataFrame) -> pd.DataFrame:
+    """For CSV: an apostrophe before each text cell and header that starts like a formula."""
+    safe = frame.rename(columns=_defuse)
+    for position, (_, cells) in enumerate(frame.items()):
+        if cells.dtype.kind == "O":
+            safe.isetitem(position, cells.map(_defuse, na_action="ignore"))
+    return safe
+
+
+def _defuse(cell: object) -> object:
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """In the format of the path's suffix, without the index. The file appears whole."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise UserError(f"Cannot write {path}: end its name with one of {', '.join(SUFFIXES)}.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".writing-", dir=path.parent) as scratch:
+            draft = Path(scratch, f"table{suffix}")
+            if suffix == ".parquet":
+                frame.to_parquet(draft, index=False)
+            elif suffix == ".xlsx":
+                _write_workbook(frame, draft)
+            else:
+                defused(frame).to_csv(draft, index=False, sep="\t" if suffix == ".tsv" else ",")
+            draft.replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    if len(frame) >= _SHEET_ROWS:
+        raise UserError(f"An Excel sheet cannot hold {len(frame):,} rows: write .csv or .parquet.")
+    zoned = frame.select_dtypes("datetimetz").columns  # Excel has no time zones
+    frame = frame.astype(dict.fromkeys(zoned, "str")).replace(ILLEGAL_CHARACTERS_RE, "", regex=True)
+    with pd.ExcelWriter(path, engine="openpyxl") as writer:
+        frame.to_excel(writer, index=False)
+        for row in writer.book.active.iter_rows():
+            for cell in row:
+                if (
+                    cell.data_type in "fe"
+                ):  # openpyxl takes =... for a formula and #N/A for an error
+                    cell.data_type = "s"
