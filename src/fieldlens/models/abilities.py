@@ -67,7 +67,9 @@ def has_additive_terms(estimator: Estimator) -> bool:
 
 
 def has_gain(estimator: Estimator) -> bool:
-    return hasattr(type(final_step(estimator)), "feature_importances_")
+    final = final_step(estimator)
+    is_linear = getattr(final, "booster", None) == "gblinear"  # XGBoost without trees
+    return hasattr(type(final), "feature_importances_") and not is_linear
 
 
 def diagnostics(estimator: Estimator) -> list[Table | Check]:

@@ -1,0 +1,151 @@
+"""From a fitted estimator to its trees: treelite parses the boosting libraries' own formats."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import (
+    ExtraTreesRegressor,
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+)
+from sklearn.tree import DecisionTreeRegressor
+
+from fieldlens.core import Estimator
+from fieldlens.explainers.columns import NotCoveredError
+from fieldlens.explainers.trees.ensemble import Ensemble
+from fieldlens.explainers.trees.splits import Nodes
+from fieldlens.models.abilities import WeightedTrees
+
+FORESTS = (RandomForestRegressor, ExtraTreesRegressor)
+SCIKIT_LEARN = (
+    *FORESTS,
+    DecisionTreeRegressor,
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+)
+# Words in an objective or a loss whose trees add up to something other than the prediction.
+LINKED = ("poisson", "gamma", "tweedie", "logistic", "survival", "entropy")
+
+
+def is_xgboost(estimator: Estimator) -> bool:
+    return hasattr(estimator, "get_booster") and estimator.booster != "gblinear"
+
+
+def is_lightgbm(estimator: Estimator) -> bool:
+    return hasattr(type(estimator), "booster_")
+
+
+def _is_ngboost(estimator: Estimator) -> bool:
+    return hasattr(estimator, "pred_param")
+
+
+def used_booster(estimator: Estimator) -> Any:
+    """XGBoost's trees, without those that it grew after its best iteration."""
+    booster = estimator.get_booster()
+    return booster[: booster.best_iteration + 1] if hasattr(booster, "best_iteration") else booster
+
+
+def is_sum_of_trees(estimator: Estimator) -> bool:
+    """Whether the estimator's kind and parameters say so. It need not be fitted."""
+    if hasattr(estimator, "tree_outputs") or _is_ngboost(estimator):
+        return True
+    if not (isinstance(estimator, SCIKIT_LEARN) or is_xgboost(estimator) or is_lightgbm(estimator)):
+        return False
+    settings = estimator.get_params()
+    loss = str(settings.get("objective") or settings.get("loss"))
+    return not (any(word in loss for word in LINKED) or settings.get("linear_tree"))
+
+
+def read(estimator: Estimator, output: str = "mean") -> Ensemble:
+    """The trees behind an output. A model can hold surprises: check their sum against it."""
+    if hasattr(estimator, "tree_outputs"):
+        return _weighted(estimator.tree_outputs()[output])
+    histogram = isinstance(estimator, HistGradientBoostingRegressor)
+    if histogram or is_xgboost(estimator) or is_lightgbm(estimator):
+        return _booster(estimator)
+    return _weighted(_members(estimator))
+
+
+def _members(estimator: Estimator) -> WeightedTrees:
+    """An ensemble of scikit-learn trees. treelite reads past the end of one that stopped early."""
+    if _is_ngboost(estimator):
+        trees = [parameters[0] for parameters in estimator.base_models]
+        weights = [-estimator.learning_rate * scaling for scaling in estimator.scalings]
+        return WeightedTrees(estimator.init_params[0], trees, weights, estimator.col_idxs)
+    if isinstance(estimator, GradientBoostingRegressor):
+        offset = np.ravel(getattr(estimator.init_, "constant_", 0))[0]
+        trees, weight = list(estimator.estimators_[:, 0]), estimator.learning_rate
+    else:
+        trees = estimator.estimators_ if isinstance(estimator, FORESTS) else [estimator]
+        offset, weight = 0, 1 / len(trees)
+    columns = np.arange(estimator.n_features_in_)
+    return WeightedTrees(offset, trees, [weight] * len(trees), [columns] * len(trees))
+
+
+def _weighted(members: WeightedTrees) -> Ensemble:
+    if not members.trees or not all(hasattr(tree, "tree_") for tree in members.trees):
+        raise NotCoveredError("its base learners are not trees")
+    trees = [
+        Nodes(
+            left=tree.children_left,
+            right=tree.children_right,
+            column=np.take(columns, tree.feature, mode="clip"),
+            threshold=tree.threshold,
+            gap_left=tree.missing_go_to_left,
+            cover=tree.weighted_n_node_samples,
+            value=weight * tree.value[:, 0, 0],
+        )
+        for tree, weight, columns in zip(
+            (member.tree_ for member in members.trees),
+            members.weights,
+            members.columns,
+            strict=True,
+        )
+    ]
+    return Ensemble.of(trees, float(members.offset), np.float32)
+
+
+def _booster(estimator: Estimator) -> Ensemble:
+    import treelite
+
+    try:
+        if is_xgboost(estimator):
+            booster = used_booster(estimator)
+            missing = np.nan if estimator.missing is None else estimator.missing
+            return _parsed(treelite.frontend.from_xgboost(booster), np.float32, missing)
+        if is_lightgbm(estimator):
+            missing = 0 if estimator.booster_.params.get("zero_as_missing") else np.nan
+            return _parsed(treelite.frontend.from_lightgbm(estimator.booster_), np.float64, missing)
+        if estimator.is_categorical_ is not None:
+            raise NotCoveredError("it splits on categories")
+        return _parsed(treelite.sklearn.import_model(estimator), np.float64, np.nan)
+    except treelite.TreeliteError as error:
+        raise NotCoveredError(f"treelite cannot read it ({error})") from error
+
+
+def _parsed(model: Any, precision: type, missing: float) -> Ensemble:
+    if not model.num_tree:
+        raise NotCoveredError("it has no trees")
+    header = model.get_header_accessor()
+    weight = 1 / model.num_tree if header.get_field("average_tree_output")[0] else 1
+    trees = [_nodes(model.get_tree_accessor(tree), weight) for tree in range(model.num_tree)]
+    return Ensemble.of(trees, float(header.get_field("base_scores")[0]), precision, missing)
+
+
+def _nodes(tree: Any, weight: float) -> Nodes:
+    if tree.get_field("has_categorical_split")[0]:
+        raise NotCoveredError("it splits on categories")
+    threshold = tree.get_field("threshold")
+    # XGBoost alone has float32 thresholds, compares by <, and weighs rows by their Hessians.
+    from_xgboost = threshold.dtype == np.float32
+    cover = tree.get_field("sum_hess" if from_xgboost else "data_count")
+    return Nodes(
+        left=tree.get_field("cleft"),
+        right=tree.get_field("cright"),
+        column=tree.get_field("split_index"),
+        threshold=np.nextafter(threshold, -np.inf) if from_xgboost else threshold,
+        gap_left=tree.get_field("default_left"),
+        cover=cover if len(cover) else np.ones(len(threshold)),  # a lone leaf may have no count
+        value=weight * tree.get_field("leaf_value"),
+    )

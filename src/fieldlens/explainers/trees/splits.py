@@ -1,0 +1,104 @@
+"""Trees as one list of splits, in the order of a depth-first walk.
+
+Give each node the value of its rightmost leaf. Going right then changes nothing, and a tree is
+
+    value(root) + Σ step × [the row reaches the split's left child],
+
+over its splits, with step = value(left child) − value(split). So the kernels need no leaves.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from fieldlens.core import Floats, Integers
+
+LEAF = -1
+# No branch is quite impossible, so that a split's two sides can be told apart by sign.
+LEAST_SHARE = 1e-12
+
+
+class Nodes(NamedTuple):
+    """One entry for each node. Children are counted from their own tree's root."""
+
+    left: Integers  # LEAF at a leaf
+    right: Integers
+    column: Integers
+    threshold: Floats  # a value goes left if it is at most this
+    gap_left: Integers  # whether NaN goes left
+    cover: Floats  # weight of the training rows that reach the node
+    value: Floats
+
+
+SPLIT = np.dtype(
+    [
+        ("threshold", np.float64),
+        ("share", np.float64),  # of the split's cover that goes left
+        ("step", np.float64),
+        ("column", np.int32),
+        ("level", np.int32),  # 1 at a root
+        ("earlier", np.int32),  # level of the nearest split above on this column, else 0
+        ("distinct", np.int32),  # columns on the path, this split included
+        ("widest", np.int32),  # the tree's largest `distinct`
+        ("gap_left", np.bool_),
+        ("is_left", np.bool_),  # the side of its parent that it is on
+    ],
+    align=True,
+)
+
+
+@njit(cache=True, nogil=True)
+def flatten(nodes: Nodes, roots: Integers, splits: np.ndarray) -> tuple[int, float, float]:
+    """Fill `splits`. Gives their count, Σ value(root), and the cover-weighted Σ of the steps."""
+    count, constant, expected_steps = 0, 0.0, 0.0
+    above = np.zeros(len(splits) + 2, np.int64)  # level -> the split on the current path
+    for root in roots:
+        first, widest = count, 0
+        constant += _rightmost(nodes, root, root)
+        pending = [(root, 1, False, 1.0, _rightmost(nodes, root, root))]
+        while pending:
+            node, level, is_left, reach, value = pending.pop()
+            if nodes.left[node] == LEAF:
+                continue
+            left, right = root + nodes.left[node], root + nodes.right[node]
+            share = _share(nodes.cover[left], nodes.cover[right])
+            left_value = _rightmost(nodes, root, left)
+            earlier = level - 1
+            while earlier and splits[above[earlier]].column != nodes.column[node]:
+                earlier -= 1
+
+            split = splits[count]
+            split.column, split.threshold = nodes.column[node], nodes.threshold[node]
+            split.gap_left, split.is_left = nodes.gap_left[node], is_left
+            split.level, split.earlier = level, earlier
+            split.share, split.step = share, left_value - value
+            split.distinct = (splits[above[level - 1]].distinct if level > 1 else 0) + (not earlier)
+
+            widest = max(widest, split.distinct)
+            expected_steps += reach * share * split.step
+            above[level] = count
+            count += 1
+            pending.append((right, level + 1, False, reach * (1 - share), value))
+            pending.append((left, level + 1, True, reach * share, left_value))
+        for position in range(first, count):
+            splits[position].widest = widest
+    return count, constant, expected_steps
+
+
+@njit(cache=True, nogil=True)
+def _rightmost(nodes: Nodes, root: int, node: int) -> float:
+    while nodes.left[node] != LEAF:
+        node = root + nodes.right[node]
+    return nodes.value[node]
+
+
+@njit(cache=True, nogil=True)
+def _share(left: float, right: float) -> float:
+    share = left / (left + right) if left + right > 0 else 0.5
+    return min(max(share, LEAST_SHARE), 1 - LEAST_SHARE)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def goes_left(value: float, threshold: float, gap_left: bool) -> bool:
+    return (value <= threshold) | (gap_left & (value != value))
