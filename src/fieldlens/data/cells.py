@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fieldlens.errors import folded
 
@@ -53,9 +55,17 @@ def is_text(cells: pd.Series) -> bool:
 
 
 def trimmed(cells: pd.Series) -> pd.Series:
-    stripped = cells.str.strip()
-    empty = stripped == ""
-    return stripped.mask(empty) if empty.any() else stripped
+    """Without the spaces around each text; a cell of spaces is missing."""
+    stripped = pc.utf8_trim_whitespace(pa.array(cells.array))
+    return _like(cells, _nulled(stripped, pc.equal(pc.binary_length(stripped), 0)))
+
+
+def _nulled(texts: pa.Array, where: pa.Array) -> pa.Array:
+    return pc.if_else(where, None, texts) if pc.any(where).as_py() else texts
+
+
+def _like(cells: pd.Series, texts: pa.Array) -> pd.Series:
+    return pd.Series(pd.array(texts, "str"), cells.index, name=cells.name, copy=False)
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -65,8 +75,10 @@ def as_text(cells: pd.Series) -> pd.Series:
 
 
 def without_blanks(cells: pd.Series, blanks: Sequence[str] = BLANKS) -> pd.Series:
-    blank = cells.isin(blanks) if is_text(cells) else np.False_
-    return cells.mask(blank) if blank.any() else cells
+    if not is_text(cells):
+        return cells
+    texts = pa.array(cells.array)
+    return _like(cells, _nulled(texts, pc.is_in(texts, pa.array(blanks, texts.type))))
 
 
 def sample(cells: pd.Series) -> pd.Series:
@@ -86,9 +98,6 @@ def by_distinct(cells: pd.Series, parse: Callable[[pd.Series], pd.Series]) -> pd
 
 def captures(cells: pd.Series, pattern: str) -> pd.DataFrame:
     """`str.extract` for a pattern of named groups that matches whole cells, but at Arrow's speed."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     found = pc.extract_regex(pa.array(cells, pa.large_string()), f"(?i)^(?:{pattern})$")
     parts = {
         field.name: pd.array(part, "str")

@@ -42,7 +42,9 @@ class Converted:
 def kind_of(cells: pd.Series, notation: Notation) -> Kind:
     if cells.dtype.kind == "M":
         return "date"
-    some = sample(_without_missing(cells, notation))
+    some = _without_missing(sample(cells), notation).dropna()
+    if len(some) < 100:
+        some = sample(_without_missing(cells, notation))
     if is_text(some) and not some.empty:
         numeric = numbers.are_numbers(some)
         # The second test sees measurements among many cells of one word, such as ND.
@@ -70,7 +72,7 @@ def settled(notation: Notation, table: pd.DataFrame, kinds: Mapping[str, Kind]) 
     marks, orders = set(), set()
     for name, kind in kinds.items():
         if is_text(table[name]) and kind == "number":
-            marks |= numbers.marks_shown(sample(without_blanks(table[name].head(100_000))))
+            marks |= numbers.marks_shown(without_blanks(sample(table[name])).dropna())
         elif is_text(table[name]) and kind == "date":
             orders |= dates.orders_shown(table[name])
     values = {field.name: getattr(notation, field.name) for field in fields(Notation)}

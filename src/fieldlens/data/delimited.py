@@ -16,7 +16,7 @@ from fieldlens.data.limits import within_limits
 from fieldlens.data.spec import Reading
 from fieldlens.errors import Check, UserError
 
-_SNIFFED_LINES = 30
+_SNIFFED_LINES = 12
 _ALIGNED_SUFFIXES = (".txt", ".dat", ".prn")  # files whose columns may be set off by spaces
 # The detector judges by language, and a table's many numbers drown its few words.
 _NUMBERS_TO_SPACES = bytes.maketrans(b"0123456789.,;:-\t", b" " * 16)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ def _filled(row: Row) -> list[str]:
     return [text for cell in row if cell and (text := cell.strip())]
 
 
+@lru_cache(4096)
 def _is_word(cell: str) -> bool:
     return cell not in BLANKS and not _NUMERIC.fullmatch(cell)
 

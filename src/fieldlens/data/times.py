@@ -19,6 +19,7 @@ _PART_NAMES = (
     {"second", "sekunde", "seconde"},
 )
 _CLOCK_WORDS = {"time", "zeit", "uhrzeit", "hhmm", *_PART_NAMES[3]}
+_ACCESSORS = {"weekday": "day_of_week", "dayofyear": "day_of_year"}
 _ZONE_WORDS = {"utc", "gmt", "local", "lst", "cet", "of", "day"}
 
 
@@ -80,4 +81,4 @@ def check_times(times: pd.Series, columns: Sequence[str]) -> None:
 def calendar_part(stamps: pd.Series, part: str, timezone: str | None) -> pd.Series:
     """By the local clock. Monday is weekday 0."""
     local = stamps.dt.tz_convert(timezone) if stamps.dt.tz and timezone else stamps
-    return getattr(local.dt, part).astype(float)
+    return getattr(local.dt, _ACCESSORS.get(part, part)).astype(float)
