@@ -1,0 +1,156 @@
+"""A model that is a sum of terms explains itself: nothing here is estimated or sampled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.core import Estimator, Floats, Integers, Table
+from fieldlens.errors import UserError
+from fieldlens.explainers.method import Attributions, Case, Effects, Method, Result
+from fieldlens.models import abilities
+from fieldlens.models.model import Model
+
+SECOND_STAGE = "second stage"
+CURVE_POINTS = 256
+TOLERANCE = 1e-8  # of the largest output
+
+Term = tuple[int, ...]  # positions of features
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms(Method):
+    pairs: int = 6  # the strongest, to store as heat maps
+    cells: int = 32  # along each side of a heat map
+
+    def __post_init__(self) -> None:
+        if self.pairs < 0 or self.cells < 2:
+            raise UserError("explainer.ebm needs pairs of 0 or more, and cells of 2 or more.")
+
+    def validate(self, estimator: Estimator, features: Sequence[str]) -> None:
+        if not abilities.has_additive_terms(estimator):
+            raise UserError(
+                f"explainer=ebm reads a model's additive terms, and {type(estimator).__name__} has "
+                "none. Use model=ebm or model=ebm2ngb; or keep the model and use explainer=shap "
+                "for attributions, or explainer=ale for effect curves."
+            )
+
+    def __call__(self, case: Case) -> list[Result]:
+        layout = case.model.layout
+        additive = case.model.estimator.additive_terms(layout.frame(case.rows))
+        terms = _terms(case.model, case.rows)
+        sizes = {term: float(np.abs(values).mean()) for term, values in terms.items()}
+        base = np.full(len(case.rows), additive.intercept)
+        importance = [
+            {"term": " × ".join(layout.features[one] for one in term), "order": len(term)}
+            | {"mean_abs": size}
+            for term, size in sizes.items()
+        ]
+        if additive.correction is not None:
+            base += additive.correction
+            size = np.abs(additive.correction).mean()
+            importance.append({"term": SECOND_STAGE, "order": 0, "mean_abs": size})
+
+        curves = [_curve(case, *term) for term in terms if len(term) == 1]
+        results: list[Result] = [
+            _attributions(case, terms, base),
+            Effects("ebm", pd.concat(curves, ignore_index=True)),
+            Table("term_importance", pd.DataFrame(importance)),
+        ]
+        pairs = sorted((term for term in terms if len(term) == 2), key=lambda term: -sizes[term])
+        if maps := [_heat_map(case, pair, self.cells) for pair in pairs[: self.pairs]]:
+            results.append(Table("term_pairs", pd.concat(maps, ignore_index=True)))
+        return results
+
+
+def _terms(model: Model, values: Floats) -> dict[Term, Floats]:
+    """Each term's value in each row, with the terms of a category's one-hot columns summed."""
+    additive = model.estimator.additive_terms(model.layout.frame(values))
+    terms: dict[Term, Floats] = {}
+    for columns, term_values in zip(additive.columns, additive.values.T, strict=True):
+        term = tuple(np.unique(model.layout.owners[list(columns)]).tolist())
+        terms[term] = terms.get(term, 0) + term_values
+    return terms
+
+
+def _attributions(case: Case, terms: dict[Term, Floats], base: Floats) -> Attributions:
+    values = np.zeros(case.rows.shape)
+    for term, term_values in terms.items():
+        values[:, term] += term_values[:, None] / len(term)
+    output = case.model.output(case.rows)
+    if (gap := np.abs(base + values.sum(axis=1) - output).max()) > TOLERANCE * np.abs(output).max():
+        raise UserError(
+            f"The model's additive terms miss its prediction by up to {gap:.3g}, so they do not "
+            "explain it. Use explainer=shap."
+        )
+    return Attributions("ebm", values, base)
+
+
+def _evaluate(case: Case, term: Term, points: Floats) -> Floats:
+    """One term at these points (points × its features). The other features do not matter."""
+    rows = np.tile(case.train[0], (len(points), 1))
+    rows[:, term] = points
+    return _terms(case.model, rows)[term]
+
+
+def _measured(case: Case, feature: int) -> Floats:
+    """The training values, or one gap if there are none."""
+    column = case.train[:, feature]
+    return column[:1] if np.isnan(column).all() else column[~np.isnan(column)]
+
+
+def _levels(case: Case, feature: int, values: Floats) -> pd.Series:
+    layout = case.model.layout
+    name, is_category = layout.features[feature], layout.categorical[feature]
+    return pd.Series(
+        [layout.label(name, one) if is_category else None for one in values], dtype="str"
+    )
+
+
+def _curve(case: Case, feature: int) -> pd.DataFrame:
+    measured = _measured(case, feature)
+    if len(values := np.unique(measured)) > CURVE_POINTS:
+        shares = np.linspace(0, 1, CURVE_POINTS)
+        values = np.unique(np.quantile(measured, shares, method="nearest"))
+    return pd.DataFrame(
+        {
+            "feature": case.model.layout.features[feature],
+            "value": values,
+            "level": _levels(case, feature, values),
+            "effect": _evaluate(case, (feature,), values[:, None]),
+        }
+    )
+
+
+def _axis(case: Case, feature: int, cells: int) -> Floats:
+    """Centres of a heat map's cells: the values themselves if they are few, else evenly spaced."""
+    values = np.unique(_measured(case, feature))
+    if case.model.layout.categorical[feature] or len(values) <= cells:
+        return values
+    return np.linspace(values[0], values[-1], cells)
+
+
+def _nearest(centres: Floats, values: Floats) -> Integers:
+    return np.searchsorted((centres[1:] + centres[:-1]) / 2, values)
+
+
+def _heat_map(case: Case, pair: Term, cells: int) -> pd.DataFrame:
+    """The term on a grid, with the number of training rows in each cell."""
+    xs, ys = (_axis(case, feature, cells) for feature in pair)
+    x, y = (grid.ravel() for grid in np.meshgrid(xs, ys, indexing="ij"))
+    train = case.train[:, pair]
+    train_x, train_y = train[~np.isnan(train).any(axis=1)].T
+    cell_of_row = _nearest(xs, train_x) * len(ys) + _nearest(ys, train_y)
+    return pd.DataFrame(
+        {
+            "feature": case.model.layout.features[pair[0]],
+            "other": case.model.layout.features[pair[1]],
+            "x": x,
+            "y": y,
+            "x_level": _levels(case, pair[0], x),
+            "y_level": _levels(case, pair[1], y),
+            "effect": _evaluate(case, pair, np.column_stack([x, y])),
+            "rows": np.bincount(cell_of_row, minlength=len(x)),
+        }
+    )

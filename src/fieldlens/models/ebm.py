@@ -1,0 +1,103 @@
+"""InterpretML's explainable boosting machine, with settings that fit in seconds."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import joblib
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fieldlens.core import Floats
+
+
+@dataclass(frozen=True)
+class AdditiveTerms:
+    """A prediction is `intercept + values.sum(axis=1) + correction`."""
+
+    intercept: float
+    columns: list[tuple[int, ...]]  # for each term, the positions of its one or two columns
+    values: Floats  # rows × terms
+    correction: Floats | None = None  # a stack's second stage, which belongs to no column
+
+
+class EBM(RegressorMixin, BaseEstimator):
+    """The parameters are those of `interpret.glassbox.ExplainableBoostingRegressor`.
+
+    The defaults take far fewer and longer steps than the library's, on fewer pairs and bags.
+    """
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float = 0.5,
+        max_rounds: int = 500,
+        max_leaves: int = 3,
+        min_samples_leaf: int = 4,
+        interactions: Any = 5,
+        max_bins: int = 1024,
+        max_interaction_bins: int = 64,
+        smoothing_rounds: int = 150,
+        interaction_smoothing_rounds: int = 200,
+        outer_bags: int = 4,
+        validation_size: float = 0.15,
+        early_stopping_rounds: int = 30,
+        early_stopping_tolerance: float = 1e-5,
+        monotone_constraints: list[int] | None = None,
+        n_jobs: int = 1,
+        random_state: int | None = None,
+    ) -> None:
+        self.learning_rate = learning_rate
+        self.max_rounds = max_rounds
+        self.max_leaves = max_leaves
+        self.min_samples_leaf = min_samples_leaf
+        self.interactions = interactions
+        self.max_bins = max_bins
+        self.max_interaction_bins = max_interaction_bins
+        self.smoothing_rounds = smoothing_rounds
+        self.interaction_smoothing_rounds = interaction_smoothing_rounds
+        self.outer_bags = outer_bags
+        self.validation_size = validation_size
+        self.early_stopping_rounds = early_stopping_rounds
+        self.early_stopping_tolerance = early_stopping_tolerance
+        self.monotone_constraints = monotone_constraints
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Floats) -> Self:
+        from interpret.glassbox import ExplainableBoostingRegressor
+
+        X, y = validate_data(
+            self,
+            X,
+            y,
+            dtype=np.float64,
+            ensure_all_finite="allow-nan",
+            ensure_min_samples=2,
+            y_numeric=True,
+        )
+        # Left to guess, the library takes a column of two values for a category.
+        types = ["continuous"] * X.shape[1]
+        self.booster_ = ExplainableBoostingRegressor(feature_types=types, **self.get_params())
+        # Its boosting releases the GIL, and worker processes take longer to start than it runs.
+        with joblib.parallel_config(backend="threading"):
+            self.booster_.fit(X, y)
+        return self
+
+    def _checked(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+
+    def predict(self, X: Any) -> Floats:
+        X = self._checked(X)
+        return self.booster_.predict(X)
+
+    def additive_terms(self, X: Any) -> AdditiveTerms:
+        X, booster = self._checked(X), self.booster_
+        return AdditiveTerms(booster.intercept_, booster.term_features_, booster.eval_terms(X))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,116 @@
+"""EBM2NGB: a second EBM on NGBoost's μ and σ and on a first EBM's prediction."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize_scalar
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fieldlens.core import Floats, Fold
+from fieldlens.models.ebm import EBM, AdditiveTerms
+from fieldlens.models.model import fresh
+from fieldlens.models.ngboost import NGBoost
+from fieldlens.models.out_of_fold import held_out, random_folds
+
+
+class EBM2NGB(RegressorMixin, BaseEstimator):
+    """The second stage learns from out-of-fold predictions; the first is refitted on all rows.
+
+    It starts from the best weighted mean of the two first-stage predictions, so that it need not
+    rebuild a straight line out of steps. The predictive variance is a + b σ² of NGBoost's σ, with
+    a and b fitted to the second stage's errors (Gneiting et al., 2005).
+    """
+
+    def __init__(
+        self,
+        *,
+        ebm: EBM | None = None,
+        ngboost: NGBoost | None = None,
+        second: EBM | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.ebm = ebm
+        self.ngboost = ngboost
+        self.second = second
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Floats, inner_folds: Sequence[Fold] = ()) -> Self:
+        X, y = validate_data(
+            self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=10, y_numeric=True
+        )
+        seed = self.random_state or 0
+        self.ebm_ = fresh(self.ebm or EBM(), seed).fit(X, y)
+        self.ngboost_ = fresh(self.ngboost or NGBoost(), seed).fit(X, y)
+
+        folds, frame = inner_folds or random_folds(len(y), seed), pd.DataFrame(X)
+        first = np.concatenate(list(held_out(self.ebm_, frame, y, folds)))
+        mu, sigma = np.hstack(list(held_out(self.ngboost_, frame, y, folds, return_std=True)))
+        observed = np.concatenate([y[fold.test] for fold in folds])
+
+        weight = np.linalg.lstsq((mu - first)[:, None], observed - first)[0].item()
+        self.ngboost_weight_ = float(np.clip(weight, 0, 1))
+        inputs, errors = np.column_stack([mu, sigma, first]), observed - self._blend(mu, first)
+        self.second_ = fresh(self.second or _cautious_ebm(), seed).fit(inputs, errors)
+        self.variance_ = _variance_line(sigma**2, (errors - self.second_.predict(inputs)) ** 2)
+        return self
+
+    def _blend(self, mu: Floats, first: Floats) -> Floats:
+        return first + self.ngboost_weight_ * (mu - first)
+
+    def _checked(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        X = self._checked(X)
+        (mu, sigma), first = self.ngboost_.predict(X, return_std=True), self.ebm_.predict(X)
+        mean = self._blend(mu, first) + self.second_.predict(np.column_stack([mu, sigma, first]))
+        constant, factor = self.variance_
+        return (mean, np.sqrt(constant + factor * sigma**2)) if return_std else mean
+
+    def additive_terms(self, X: Any) -> AdditiveTerms:
+        """The first EBM's terms, and what the second stage adds to that EBM's prediction."""
+        checked = self._checked(X)
+        correction = self.predict(X) - self.ebm_.predict(checked)
+        return replace(self.ebm_.additive_terms(checked), correction=correction)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _cautious_ebm() -> EBM:
+    """What the blend leaves is mostly noise, which the first stage's long steps would fit."""
+    return EBM(
+        learning_rate=0.05,
+        max_leaves=2,
+        min_samples_leaf=30,
+        interactions=0,
+        max_bins=32,
+        smoothing_rounds=0,
+    )
+
+
+def _variance_line(predicted: Floats, squared_errors: Floats) -> tuple[float, float]:
+    """The a, b ≥ 0 for which a + b × predicted is the likeliest variance of Normal errors."""
+    if not (predicted.all() and squared_errors.any()):
+        return float(squared_errors.mean()), 0.0
+    typical = predicted.mean()
+
+    def shape_and_scale(share: float) -> tuple[Floats, float]:
+        shape = 1 - share + share * predicted / typical
+        return shape, float(np.mean(squared_errors / shape))
+
+    def deviance(share: float) -> float:
+        shape, scale = shape_and_scale(share)
+        return float(np.log(scale * shape).mean())
+
+    share = minimize_scalar(deviance, bounds=(0, 1), method="bounded").x
+    _, scale = shape_and_scale(share)
+    return float(scale * (1 - share)), float(scale * share / typical)

@@ -1,0 +1,145 @@
+"""An additive model's own terms: their sizes, the pairs as heat maps, and beside SHAP."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.patches import Patch
+from pandas.api.types import is_numeric_dtype
+
+from fieldlens.core import Floats
+from fieldlens.evaluate.scorecard_agreement import UNIT
+from fieldlens.report.explained import fitted_scale, name_lines, rows_of, short
+from fieldlens.report.style import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    ORANGE,
+    SKY,
+    Plate,
+    label,
+    panel,
+    panels,
+    thinned,
+)
+from fieldlens.store.run import Run
+
+MOST_TERMS, MOST_MAPS, MOST_TICKS, MOST_FEATURES, MOST_GROUPS = 15, 9, 16, 4, 3
+PAIR = ["feature", "other"]
+KINDS = {1: ("one feature", BLUE), 2: ("pair", ORANGE), 0: ("the stack's correction", GREY)}
+
+
+def importance(run: Run) -> Iterator[Plate]:
+    if (lines := run.table("term_importance")) is None:
+        return
+    # A pair that a model did not choose counts as zero there.
+    sizes = lines.groupby(["term", "order"])["mean_abs"].sum() / lines.groupby(UNIT).ngroups
+    top = sizes.nlargest(MOST_TERMS).reset_index()
+    kinds = top["order"].clip(upper=2)
+    figure, axes = panel(6.5, 1.3 + 0.26 * len(top))
+    axes.barh(top.index, top["mean_abs"], color=[KINDS[kind][1] for kind in kinds])
+    name_lines(axes, pd.Index([short(term, 44) for term in top["term"]]))
+    axes.set_xlabel(f"mean |term|, {fitted_scale(run)}")
+    present = [KINDS[kind] for kind in KINDS if kind in kinds.array]
+    handles = [Patch(color=colour, label=name) for name, colour in present]
+    figure.legend(handles=handles, loc="outside upper right", ncols=len(handles))
+    caption = (
+        "The EBM's prediction is a constant plus these terms. A bar is the term's mean size over "
+        "held-out rows, averaged over groups and folds."
+    )
+    if 0 in kinds.array:
+        caption += " The second stage's correction belongs to no feature."
+    yield Plate("ebm_terms", "EBM term importance", caption, figure)
+
+
+def _first_folds(lines: pd.DataFrame) -> pd.DataFrame:
+    """Each fold's model has its own grid, so one stands for its group."""
+    return lines[lines["fold"] == lines.groupby("group")["fold"].transform("min")]
+
+
+def pairs(run: Run) -> Iterator[Plate]:
+    if (lines := run.table("term_pairs")) is None:
+        return
+    lines = _first_folds(lines.dropna(subset=["x", "y"]))
+    maps = lines.assign(mass=lines["effect"].abs() * lines["rows"]).groupby(["group", *PAIR])
+    sizes = (maps["mass"].sum() / maps["rows"].sum()).nlargest(MOST_MAPS).dropna()
+    if sizes.empty:
+        return
+    shown = sizes.sort_index(level="group", sort_remaining=False, kind="stable").index
+    figure, all_axes = panels(len(shown), width=3.8, height=2.9)
+    for axes, key in zip(all_axes, shown, strict=True):
+        _heat_map(run, axes, maps.get_group(key))
+        if lines["group"].nunique() > 1:
+            axes.set_title(short(key[0]))
+    caption = (
+        f"What each of the strongest pairs adds to {fitted_scale(run)} beyond its two features' "
+        "own curves, in the first fold's model. Red raises the prediction and blue lowers it. "
+        "Grey cells hold no training row, so the model's value there is only an extrapolation."
+    )
+    yield Plate("ebm_pairs", "EBM pair terms", caption, figure)
+
+
+def _heat_map(run: Run, axes: Axes, cells: pd.DataFrame) -> None:
+    supported = cells.assign(effect=cells["effect"].where(cells["rows"] > 0))
+    grid = supported.pivot(index="y", columns="x", values="effect")
+    limit = supported["effect"].abs().quantile(0.98) or 1
+    x, y = (
+        _cell_centres(axis, cells, short(label(run, name)))
+        for axis, name in zip((axes.xaxis, axes.yaxis), cells[PAIR].iloc[0], strict=True)
+    )
+    axes.set_facecolor("#CCCCCC")
+    mesh = axes.pcolormesh(x, y, grid, shading="nearest", cmap=DIVERGING, vmin=-limit, vmax=limit)
+    axes.figure.colorbar(mesh, ax=axes, aspect=30)
+
+
+def _cell_centres(axis: Axis, cells: pd.DataFrame, name: str) -> Floats:
+    """Where the cells lie along this axis, which is given its label and a category's ticks."""
+    axis.set_label_text(name)
+    levels = cells.groupby(axis.axis_name)[f"{axis.axis_name}_level"].first()
+    if levels.isna().all():
+        axis.get_major_locator().set_params(nbins=5)
+        return levels.index.to_numpy()
+    places = np.arange(len(levels))
+    ticks = places[:: 1 + (len(levels) - 1) // MOST_TICKS]
+    names = [short(level, 14) for level in levels.iloc[ticks]]
+    axis.set_ticks(ticks, names, rotation=90 * (axis.axis_name == "x"), fontsize="small")
+    return places.astype(float)
+
+
+def beside_shap(run: Run) -> Iterator[Plate]:
+    if not {"ebm", "shap"} <= run.attributions.keys():
+        return
+    shap = run.attributions["shap"]
+    numeric = [name for name in shap if is_numeric_dtype(run.rows[name])]
+    if not (features := list(shap[numeric].abs().mean().nlargest(MOST_FEATURES).index)):
+        return
+    effects = run.table("effects")
+    curves = _first_folds(effects[effects["method"] == "ebm"])
+    groups = curves["group"].unique()[:MOST_GROUPS]
+    figure, all_axes = panels(len(groups) * len(features), len(features), width=2.9, height=2.4)
+    for group, row in zip(groups, np.reshape(all_axes, (len(groups), -1)), strict=True):
+        own = curves[curves["group"] == group]
+        points = thinned(shap[shap.index.get_level_values("group") == group], 1500)
+        values = rows_of(run.rows[features], points)
+        for axes, feature in zip(row, features, strict=True):
+            curve = own[own["feature"] == feature]
+            axes.scatter(values[feature], points[feature], s=6, c=SKY, lw=0, label="SHAP value")
+            axes.step(curve["value"], curve["effect"], c=ORANGE, where="mid", label="EBM curve")
+            axes.axhline(0, color=GREY, linewidth=0.6)
+            axes.locator_params(axis="x", nbins=4)
+            axes.set_xlabel(short(label(run, feature)))
+        if len(groups) > 1:
+            row[0].set_title(short(group), loc="left")
+    figure.supylabel(f"effect on {fitted_scale(run)}", fontsize="medium")
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    caption = (
+        "The line is the EBM's curve for the feature alone, from the first fold. The points are "
+        "held-out rows' SHAP values, which also carry the feature's share of pairs and of a "
+        "stack's second stage: they leave the line where those matter."
+    )
+    yield Plate("ebm_beside_shap", "EBM curves beside SHAP", caption, figure)
+
+
+DRAWINGS = (importance, pairs, beside_shap)
