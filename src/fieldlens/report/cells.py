@@ -15,13 +15,10 @@ MOST_DECIMALS = 6
 
 @dataclass(frozen=True)
 class Link:
-    """A table's value that leads to another file. Anywhere but on the page it is its text."""
+    """A table's value that leads to another file."""
 
     text: str
     href: str
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @dataclass(frozen=True)

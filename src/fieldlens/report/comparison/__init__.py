@@ -1,0 +1,71 @@
+"""Runs side by side: one page, with its tables as CSV and LaTeX."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib
+
+from fieldlens.errors import Check, UserError
+from fieldlens.report.comparison import overview
+from fieldlens.report.comparison.entries import Entry
+from fieldlens.report.comparison.export import export, without_links
+from fieldlens.report.comparison.study import studies_of
+from fieldlens.report.page import Picture, render
+from fieldlens.report.style import STYLE, Sheet
+from fieldlens.store.files import write_bytes
+from fieldlens.store.find import DAMAGE, UnreadableRun
+from fieldlens.store.run import Run
+
+
+@dataclass(frozen=True)
+class Comparison:
+    path: Path
+    tables: Path  # the folder of CSV and LaTeX files
+    verdicts: Sequence[str]  # the findings, in plain words
+    checks: Sequence[Check]
+    sheets: Sequence[Sheet]  # of plain values, with distinct titles
+    pictures: Sequence[Picture]  # with distinct names
+
+
+def compare(runs: Sequence[Run], out: Path) -> Comparison:
+    """Write the page at `out`. Only runs with the same rows and folds are ranked together."""
+    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
+        raise UserError(f"The comparison is an HTML file: give a name like {out / 'page.html'}.")
+    entries, without_results = _read(runs, out.parent)
+    studies = studies_of(entries)
+    verdicts = [verdict for study in studies for verdict in study.verdicts()]
+    checks = [*overview.checks(without_results)]
+    checks += [check for study in studies for check in study.checks()]
+
+    sections: dict[str, Sequence[str | Sheet | Picture]] = {
+        "Findings": verdicts,
+        "Runs without results": [*overview.unfinished(without_results)],
+    }
+    with matplotlib.rc_context(STYLE):
+        for study in studies:
+            sections |= study.sections()
+    sections["Configs"] = [*overview.differences(entries)]
+    items = [item for section in sections.values() for item in section]
+    sheets = [without_links(item) for item in items if isinstance(item, Sheet)]
+    tables = out.with_name(f"{out.stem}_tables")
+    export(sheets, tables)
+
+    facts = {"Runs": f"{len(entries)} finished of {len(runs)}", "CSV and LaTeX": f"{tables.name}/"}
+    simulated = bool(entries) and all(entry.run.simulated for entry in entries)
+    write_bytes(out, render("Comparison of runs", facts, checks, sections, simulated).encode())
+    pictures = [item for item in items if isinstance(item, Picture)]
+    return Comparison(out, tables, verdicts, checks, sheets, pictures)
+
+
+def _read(runs: Sequence[Run], page_folder: Path) -> tuple[list[Entry], list[Run]]:
+    entries, without_results = [], []
+    for run in runs:
+        if run.status != "finished":
+            without_results.append(run)
+            continue
+        try:
+            entries.append(Entry.read(run, page_folder))
+        except DAMAGE as error:
+            without_results.append(UnreadableRun(run.path, error))
+    return entries, without_results

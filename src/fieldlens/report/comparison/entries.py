@@ -1,0 +1,144 @@
+"""What a comparison reads of each run, and the names that tell runs apart."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import pandas as pd
+
+from fieldlens.data.dataset import GROUP, TIME
+from fieldlens.evaluate.agreement import mean_shares
+from fieldlens.evaluate.significance import time_blocks
+from fieldlens.report.cells import Link
+from fieldlens.report.explained import short
+from fieldlens.report.style import label
+from fieldlens.store.run import Run
+
+Item = TypeVar("Item")
+
+NO_EFFECT_ON_RESULTS = ("paths", "tracking", "cache", "threads", "workers", "report")
+MOST_SETTINGS_IN_A_NAME = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A finished run. Reading is done up front, so that one damaged folder spoils nothing."""
+
+    run: Run
+    href: str  # of its report, from the page
+    target: str  # with its unit
+    rows: str  # identifies the measured values
+    folds: str
+    settings: Mapping[str, str]  # a config group -> its option, and a dotted key -> its value
+    metrics: pd.Series
+    samples: pd.Series  # the RMSE of each fold, or of each block of time
+    shares: pd.DataFrame  # features × methods
+
+    @classmethod
+    def read(cls, run: Run, page_folder: Path) -> Self:
+        report = Path(os.path.relpath(run.path.resolve() / "report.html", page_folder.resolve()))
+        config = {k: v for k, v in run.config.items() if k not in NO_EFFECT_ON_RESULTS}
+        explained = (run.path / "importance.csv").is_file()
+        return cls(
+            run=run,
+            href=quote(report.as_posix()),
+            target=label(run, run.target),
+            rows=run.info["hashes"]["rows"],
+            folds=run.info["hashes"]["folds"],
+            settings={**run.choices, **dict(_flattened(config))},
+            metrics=pd.Series(
+                {**run.metrics, "seconds": run.info["seconds"]["total"]}, dtype=float
+            ),
+            samples=_samples(run),
+            shares=mean_shares(run.importance) if explained else pd.DataFrame(),
+        )
+
+    @property
+    def split(self) -> Mapping[str, Any]:
+        return self.run.info["split"]
+
+    @property
+    def horizon(self) -> str | None:
+        return self.run.info["horizon"]
+
+    def link(self, name: str) -> Link:
+        return Link(name, self.href)
+
+
+def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", "null" if value is None else str(value)
+
+
+def _samples(run: Run) -> pd.Series:
+    """Like the headline, each sample is a mean over groups."""
+    if run.info["split"]["design"] != "time":
+        return run.scores.groupby("fold")["rmse"].mean()
+    run = Run(run.path)  # a run keeps what it reads, and a hundred would fill the memory
+    context = run.context.loc[run.predictions["row"]]
+    squares = (run.predictions["predicted"] - run.predictions["observed"]) ** 2
+    by_group = squares.groupby([time_blocks(context[TIME]), context[GROUP].to_numpy()]).mean()
+    return (by_group**0.5).groupby(level=0).mean()
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def differing(entries: Sequence[Entry]) -> list[str]:
+    """The settings that are not the same in all these runs."""
+    keys = dict.fromkeys(key for entry in entries for key in entry.settings)
+    return [key for key in keys if len({entry.settings.get(key) for entry in entries}) > 1]
+
+
+def decides_folds(key: str) -> bool:
+    return key.split(".")[0] in ("split", "seed") or key == "dataset.test_from"
+
+
+def names(
+    entries: Sequence[Entry], lead: str, counts: Callable[[str], bool] = lambda key: True
+) -> list[str]:
+    """A distinct name for each: its option of the `lead` group, and as little else as will do.
+
+    Only settings for which `counts` holds are mentioned.
+    """
+    groups = [
+        key
+        for key in differing(entries)
+        if key != lead and key in entries[0].run.choices and counts(key)
+    ]
+    parts = {entry: [entry.settings[lead], *_assignments(entry, groups)] for entry in entries}
+    for alike in grouped(entries, lambda entry: tuple(parts[entry])):
+        keys = [key for key in differing(alike) if counts(key)][:MOST_SETTINGS_IN_A_NAME]
+        for entry in alike:
+            parts[entry] += _assignments(entry, keys)
+    for alike in grouped(entries, lambda entry: tuple(parts[entry])):
+        if len(alike) > 1:
+            for number, entry in enumerate(alike, start=1):
+                parts[entry].append(f"#{number}")
+    return [", ".join(parts[entry]) for entry in entries]
+
+
+def _assignments(entry: Entry, keys: Sequence[str]) -> list[str]:
+    settings = entry.settings
+    return [f"{key.split('.')[-1]}={short(settings[key])}" for key in keys if key in settings]
+
+
+def run_names(
+    entries: Sequence[Entry], counts: Callable[[str], bool] = lambda key: True
+) -> list[str]:
+    """Names that also own up to a forecast horizon."""
+    return [
+        f"{name} ({entry.horizon})" if entry.horizon else name
+        for entry, name in zip(entries, names(entries, "model", counts), strict=True)
+    ]

@@ -1,0 +1,66 @@
+"""A comparison's tables as CSV, in full precision, and as LaTeX."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fieldlens.data.write import defused
+from fieldlens.report.cells import Link, columns_of
+from fieldlens.report.style import Sheet
+from fieldlens.store.files import write_bytes
+
+_LATEX = str.maketrans(
+    {
+        **{character: "\\" + character for character in "&%$#_{}"},
+        # After the end of a row, LaTeX would take these for that command's arguments.
+        **{character: f"{{{character}}}" for character in "[*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "\n": " ",
+        "\r": " ",
+    }
+)
+_OURS = re.compile(r"\d+-[a-z0-9_]+\.(csv|tex)")
+
+
+def without_links(sheet: Sheet) -> Sheet:
+    texts = sheet.frame.map(lambda value: value.text if isinstance(value, Link) else value)
+    return replace(sheet, frame=texts)
+
+
+def export(sheets: Sequence[Sheet], folder: Path) -> None:
+    """Write two files for each sheet, in place of those of an earlier comparison."""
+    for earlier in folder.glob("*"):
+        if _OURS.fullmatch(earlier.name):
+            earlier.unlink(missing_ok=True)
+    for number, sheet in enumerate(sheets, start=1):
+        stem = f"{number:02}-{re.sub('[^a-z0-9]+', '_', sheet.title.lower())[:80].strip('_')}"
+        write_bytes(folder / f"{stem}.csv", defused(sheet.frame).to_csv(index=False).encode())
+        write_bytes(folder / f"{stem}.tex", latex(sheet).encode())
+
+
+def latex(sheet: Sheet) -> str:
+    """A `tabular` for the booktabs package, with the page's rounding."""
+    columns = columns_of(sheet.frame)
+    alignment = "".join("r" if column.numeric else "l" for column in columns)
+    rows = zip(*(column.cells for column in columns), strict=True)
+    lines = [
+        f"% {' '.join(sheet.title.split())}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        _row(column.heading for column in columns),
+        r"\midrule",
+        *(_row(cell.text for cell in row) for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _row(texts: Iterable[str]) -> str:
+    return " & ".join(text.translate(_LATEX) for text in texts) + r" \\"

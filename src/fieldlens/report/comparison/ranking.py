@@ -1,0 +1,174 @@
+"""Runs on the same rows and folds, ranked and tested in pairs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.evaluate.significance import interval, paired_tests
+from fieldlens.report.comparison.entries import Entry, run_names
+from fieldlens.report.explained import name_lines, short
+from fieldlens.report.style import BLUE, GREY, ORANGE, SKY, Plate, Sheet, panel
+
+SCORE_HEADINGS = {
+    "rmse": "RMSE",
+    "rmse_ci_low": "95% low",
+    "rmse_ci_high": "95% high",
+    "skill": "skill",
+    "mae": "MAE",
+    "r2": "R²",
+    "coverage": "coverage",
+    "crps": "CRPS",
+    "seconds": "seconds",
+}
+SCORES_CAPTION = (
+    "Scores are from held-out rows. Skill is 1 − RMSE / the RMSE of the training mean: 0 is no "
+    "better than the mean, 1 is perfect. Seconds are less where a run reused cached work. "
+    "A name opens that run's report."
+)
+TESTS = {
+    "repeats": "t-tests over {} repeats, with the Nadeau-Bengio correction for their overlap",
+    "blocks": "t-tests over {} folds",
+    "time": "t-tests over {} consecutive blocks of the test period",
+}
+MOST_BOXES, MOST_LISTED = 20, 6
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names in a sentence."""
+    if any("," in name for name in names):
+        names = [f"[{name}]" for name in names]
+    if len(names) > MOST_LISTED:
+        names = [*names[: MOST_LISTED - 1], f"{len(names) - MOST_LISTED + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _overlap(entry: Entry) -> float:
+    return entry.split["test_to_train"] if entry.split["design"] == "repeats" else 0.0
+
+
+def scores_table(entries: Sequence[Entry], names: Sequence[str]) -> pd.DataFrame:
+    frame = pd.DataFrame([_scores(entry) for entry in entries])
+    frame.insert(0, "run", list(map(Entry.link, entries, names)))
+    frame["checks"] = [", ".join(check.code for check in e.run.checks) or None for e in entries]
+    return frame.loc[:, frame.notna().any() | (frame.columns == "RMSE")]
+
+
+def _scores(entry: Entry) -> pd.Series:
+    scores = entry.metrics.reindex(list(SCORE_HEADINGS))
+    if entry.split["design"] == "time" and np.isnan(scores["rmse_ci_low"]):
+        # One fold has no interval of its own, but its blocks of time give the width of one.
+        margin = np.ptp(interval(entry.samples, 0)) / 2
+        scores[["rmse_ci_low", "rmse_ci_high"]] = scores["rmse"] + np.array([-margin, margin])
+    return scores.rename(SCORE_HEADINGS)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    title: str  # the data and the split
+    entries: Sequence[Entry]  # two or more, best first
+
+    @cached_property
+    def names(self) -> list[str]:
+        return run_names(self.entries)
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """Samples × runs, without any run that has an undefined score."""
+        frame = pd.concat([entry.samples for entry in self.entries], axis=1, keys=self.names)
+        return frame.loc[:, np.isfinite(frame).all()]
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame | None:
+        if min(self.samples.shape) < 2:
+            return None
+        return paired_tests(self.samples, _overlap(self.entries[0]))
+
+    @cached_property
+    def standings(self) -> dict[str, str]:
+        """How each tested run stands against the best."""
+        if self.pairs is None:
+            return {}
+        return {self.names[0]: "best"} | {
+            pair.second: "worse" if pair.differ and pair.difference > 0 else "too close to call"
+            for pair in self.pairs[self.pairs["first"] == self.names[0]].itertuples()
+        }
+
+    def verdict(self) -> str:
+        sentences = [
+            f"{listed(self.names[:1])} has the lowest RMSE, {self.entries[0].metrics['rmse']:.4g}."
+        ]
+        if self.pairs is None:
+            remedy = " Set split.repeats=5 or more." if _overlap(self.entries[0]) else ""
+            return f"{sentences[0]} There are too few scores to test the differences.{remedy}"
+        for standing, words in [
+            ("too close to call", "It cannot be told apart from"),
+            ("worse", "It is significantly better than"),
+        ]:
+            if others := [name for name, found in self.standings.items() if found == standing]:
+                sentences.append(f"{words} {listed(others)}.")
+        ties = self.pairs[~self.pairs["differ"] & (self.pairs["first"] != self.names[0])]
+        if len(ties) == 1:
+            sentences.append(f"{listed(ties.iloc[0, :2].tolist())} cannot be told apart.")
+        elif len(ties):
+            sentences.append(f"{len(ties)} pairs of the other runs cannot be told apart.")
+        return " ".join(sentences)
+
+    def drawings(self) -> Iterator[Sheet | Plate]:
+        yield self._leaderboard()
+        if self.pairs is not None:
+            yield self._boxes()
+            yield self._pair_table(self.pairs)
+
+    def _leaderboard(self) -> Sheet:
+        frame = scores_table(self.entries, self.names)
+        frame.insert(0, "rank", frame["RMSE"].rank(method="min"))
+        if self.standings:
+            frame.insert(2, "against the best", [self.standings.get(name) for name in self.names])
+        caption = (
+            f"All of these runs had the same rows and folds. The target is "
+            f"{self.entries[0].target}. {SCORES_CAPTION}"
+        )
+        return Sheet(f"Leaderboard: {self.title}", caption, frame)
+
+    def _pair_table(self, pairs: pd.DataFrame) -> Sheet:
+        tests = TESTS[self.entries[0].split["design"]].format(len(self.samples))
+        caption = (
+            f"Paired {tests}. The difference is the second run's RMSE less the first's, averaged "
+            "over those samples, with an interval for that pair alone. Two runs differ if p is "
+            "below 0.05 after Holm's correction for the number of pairs. A pair that does not "
+            "differ is not shown to be equal: there may be too little data to tell."
+        )
+        headings = {"low": "95% low", "high": "95% high", "p_holm": "p (Holm)"}
+        return Sheet(f"Tests of each pair: {self.title}", caption, pairs.rename(columns=headings))
+
+    def _boxes(self) -> Plate:
+        samples = self.samples.iloc[:, :MOST_BOXES]
+        count = samples.shape[1]
+        figure, axes = panel(7.5, 1.1 + 0.36 * count)
+        axes.boxplot(
+            samples.to_numpy(),
+            positions=range(count),
+            orientation="horizontal",
+            widths=0.6,
+            showfliers=False,
+            showcaps=False,
+            patch_artist=True,
+            boxprops={"facecolor": (SKY, 0.25), "edgecolor": GREY},
+            whiskerprops={"color": GREY},
+            medianprops={"color": ORANGE, "linewidth": 2},
+        )
+        offsets = np.linspace(-0.2, 0.2, len(samples))[:, None]
+        axes.scatter(samples, np.arange(count) + offsets, s=9, color=BLUE, linewidths=0, zorder=3)
+        name_lines(axes, pd.Index([short(name, 56) for name in samples]))
+        axes.set_xlabel(f"RMSE of {short(self.entries[0].target, 50)}")
+        sample = "block of time" if self.entries[0].split["design"] == "time" else "fold"
+        caption = (
+            f"Each dot is one {sample}; a box spans the middle half and the line is the median. "
+            f"A hard {sample} is hard for every run, so runs can differ although boxes overlap."
+        )
+        if count < self.samples.shape[1]:
+            caption += f" The best {count} runs are drawn."
+        return Plate("rmse", f"Spread of the RMSE: {self.title}", caption, figure)
