@@ -22,13 +22,12 @@ from fieldlens.data.dataset import (
     TRANSMITTER,
     Dataset,
 )
-from fieldlens.data.spec import Names
+from fieldlens.data.recipe import Recipe
 from fieldlens.errors import Check, UserError
 from fieldlens.features.step import Step
 from fieldlens.features.transmitters import (
     AZIMUTH,
     KEY,
-    WGS84,
     SiteFile,
     Transmitter,
     locate,
@@ -51,9 +50,6 @@ class Polar(Step):
     azimuth: float | str | None = None
     distance: str | None = None
     distance_unit: Literal["m", "km"] | None = None
-    crs: str = WGS84
-    coordinates: tuple[str, str] | None = None
-    group: Names | None = None
     min_distance: float = 1.0
     max_distance: float | None = None
     cut: float | dict[str, float] | None = None  # one for all, or one for each transmitter
@@ -70,7 +66,7 @@ class Polar(Step):
             raise UserError("features.min_distance must be above 0: its logarithm is taken.")
 
     def pinned(self, dataset: Dataset) -> Self:
-        step = replace(self, transmitter=self._transmitter())
+        step = replace(self, transmitter=self._transmitter(dataset))
         polar = step._measure(dataset)
         # New rows are not a survey, so only the absolute limit applies to them.
         return replace(step, cut=step._cuts(polar), max_distance=step._limit)
@@ -104,21 +100,20 @@ class Polar(Step):
     def _limit(self) -> float:
         return self.max_distance or RADIO_HORIZON
 
-    def _transmitter(self) -> Transmitter | None:
+    def _transmitter(self, dataset: Dataset) -> Transmitter | None:
         """The transmitter, with a file's sites read."""
-        given = (
-            SiteFile(self.transmitter) if isinstance(self.transmitter, str) else self.transmitter
-        )
-        if not isinstance(given, SiteFile):
-            return given
-        group, coordinates = given.group or self.group, given.coordinates or self.coordinates
-        return SiteFile(given.path, group, coordinates).read(self.azimuth)
+        given = self.transmitter
+        if isinstance(given, str):
+            given = SiteFile(given)
+        if isinstance(given, SiteFile):
+            return given.read(self.azimuth, Recipe.from_json(dataset.recipe))
+        return given
 
     def _measure(self, dataset: Dataset) -> pd.DataFrame:
         """Each row's transmitter, distance and, if it can be known, unwrapped angle."""
         polar = pd.DataFrame({TRANSMITTER: NO_GROUP}, index=dataset.table.index)
-        if (transmitter := self._transmitter()) is not None:
-            polar = _from_sites(locate(transmitter, self.azimuth, self.crs, dataset), dataset)
+        if (transmitter := self._transmitter(dataset)) is not None:
+            polar = _from_sites(locate(transmitter, self.azimuth, dataset), dataset)
             self._refuse_far(polar[DISTANCE], f"Is {KEY} right, with the longitude first?")
             if self.max_distance is None:
                 _refuse_remote_surveys(polar, dataset.context)
@@ -143,7 +138,7 @@ class Polar(Step):
         if far := int((distance > self._limit).sum()):
             raise UserError(
                 f"{far:,} of {len(distance):,} rows are over {self._limit / 1000:,g} km from their "
-                f"transmitter (row {distance.idxmax()}: {distance.max() / 1000:,.0f} km). "
+                f"transmitter (row {distance.idxmax() + 1}: {distance.max() / 1000:,.0f} km). "
                 f"{question} If so, correct those rows or raise features.max_distance (metres)."
             )
 

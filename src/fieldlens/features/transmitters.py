@@ -1,18 +1,20 @@
 """Which transmitter each row was measured from, and where that transmitter stands."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
+from fieldlens.data import places
+from fieldlens.data.columns import Kind, convert, settled
 from fieldlens.data.dataset import GROUP, LATITUDE, LONGITUDE, NO_GROUP, TRANSMITTER, Dataset
-from fieldlens.data.spec import Names
+from fieldlens.data.read import read_path
+from fieldlens.data.recipe import Recipe, group_names
+from fieldlens.data.spec import Names, Notation, Reading, listed
 from fieldlens.errors import UserError, match_name
 
 KEY = "dataset.transmitter"
 AZIMUTH = "azimuth"
-WGS84 = "EPSG:4326"
 
 
 @dataclass(frozen=True)
@@ -33,45 +35,44 @@ class SiteFile:
     group: Names | None = None
     coordinates: tuple[str, str] | None = None
 
-    def read(self, azimuth: float | str | None) -> list[Site]:
-        if not self.group or not self.coordinates:
-            raise UserError(f"A file in {KEY} is joined by group: set dataset.group.")
-        table = pd.read_csv(Path(self.path))
-        x, y = (numbers(table, name, f"{KEY}.coordinates") for name in self.coordinates)
-        sites = pd.DataFrame(
-            {
-                GROUP: table[match_name(self.group, table.columns, f"{KEY}.group")].astype(str),
-                "x": x,
-                "y": y,
-                AZIMUTH: _azimuths(table, azimuth),
-            }
-        )
+    def read(self, azimuth: float | str | None, recipe: Recipe) -> list[Site]:
+        if not recipe.group or not recipe.coordinates:
+            raise UserError(
+                f"A file in {KEY} is joined by group: set dataset.group and dataset.coordinates."
+            )
+        groups = listed(self.group) or recipe.group
+        cells = read_path(self.path, Reading(), groups).frame
+        groups = self._columns(cells, groups, f"{KEY}.group")
+        x, y = self._columns(cells, self.coordinates or recipe.coordinates, f"{KEY}.coordinates")
+        facing = [azimuth] if isinstance(azimuth, str) else []
+        kinds: dict[str, Kind] = dict.fromkeys(groups, "label")
+        kinds |= dict.fromkeys([x, y, *self._columns(cells, facing, "dataset.azimuth")], "number")
+        notation = settled(Notation(), cells, kinds)
+        table = pd.DataFrame({n: convert(cells[n], kinds[n], notation).values for n in kinds})
+        columns = {GROUP: group_names(table, groups), "x": table[x], "y": table[y]}
+        sites = pd.DataFrame({**columns, AZIMUTH: _azimuths(table, azimuth)})
         sites = sites.dropna().drop_duplicates()
         if len(repeated := sites[GROUP][sites[GROUP].duplicated()]):
             raise UserError(
-                f"{KEY}: {self.path} has several transmitters for '{repeated.iloc[0]}'."
+                f"{KEY}: {self.path} has several transmitters for '{repeated.iloc[0]}'. Keep one, "
+                "or add the column that tells them apart to dataset.group."
             )
         return [Site(*site) for site in sites.itertuples(index=False)]
+
+    def _columns(self, cells: pd.DataFrame, names: Sequence[str], key: str) -> list[str]:
+        return [match_name(name, cells, f"{key}, in {self.path}") for name in names]
 
 
 Transmitter = tuple[float, float] | tuple[str, str] | list[Site]
 
 
-def locate(
-    transmitter: Transmitter, azimuth: float | str | None, crs: str, dataset: Dataset
-) -> pd.DataFrame:
+def locate(transmitter: Transmitter, azimuth: float | str | None, dataset: Dataset) -> pd.DataFrame:
     """For each row, its transmitter's name, longitude, latitude and azimuth."""
-    table = dataset.table
     if isinstance(transmitter, list):
-        return _in_degrees(_join(transmitter, dataset.context[GROUP]), crs)
-    x, y = (numbers(table, part, KEY) if isinstance(part, str) else part for part in transmitter)
-    located = pd.DataFrame({"x": x, "y": y, AZIMUTH: _azimuths(table, azimuth)}, index=table.index)
-    if not isinstance(transmitter[0], str):
-        return _in_degrees(located.assign(**{TRANSMITTER: NO_GROUP}), crs)
-    names = located["x"].map("{:.9g}".format) + ", " + located["y"].map("{:.9g}".format)
-    if isinstance(azimuth, str):  # the sectors of one mast are different transmitters
-        names += located[AZIMUTH].map(" facing {:g}°".format)
-    return _in_degrees(located.assign(**{TRANSMITTER: names}), crs)
+        located = _joined(transmitter, dataset.context[GROUP])
+    else:
+        located = _from_pair(transmitter, azimuth, dataset.table)
+    return located.join(_degrees(located[["x", "y"]], dataset))
 
 
 def numbers(table: pd.DataFrame, name: str, key: str) -> pd.Series:
@@ -89,7 +90,21 @@ def _azimuths(table: pd.DataFrame, azimuth: float | str | None) -> pd.Series | f
     return azimuth or 0.0
 
 
-def _join(sites: Iterable[Site], groups: pd.Series) -> pd.DataFrame:
+def _from_pair(
+    pair: Sequence[float | str], azimuth: float | str | None, table: pd.DataFrame
+) -> pd.DataFrame:
+    """From a point or two columns. The sectors of one mast are different transmitters."""
+    x, y = (numbers(table, part, KEY) if isinstance(part, str) else part for part in pair)
+    located = pd.DataFrame({"x": x, "y": y, AZIMUTH: _azimuths(table, azimuth)}, table.index)
+    if not any(isinstance(part, str) for part in (*pair, azimuth)):
+        return located.assign(**{TRANSMITTER: NO_GROUP})
+    names = located["x"].map("{:.9g}".format) + ", " + located["y"].map("{:.9g}".format)
+    if isinstance(azimuth, str):
+        names += located[AZIMUTH].map(" facing {:g}°".format)
+    return located.assign(**{TRANSMITTER: names})
+
+
+def _joined(sites: Iterable[Site], groups: pd.Series) -> pd.DataFrame:
     by_name = {site.group: site for site in sites}
     chosen = {
         group: by_name[match_name(group, by_name, KEY, "transmitter for the group")]
@@ -99,13 +114,10 @@ def _join(sites: Iterable[Site], groups: pd.Series) -> pd.DataFrame:
     return joined.rename(columns={GROUP: TRANSMITTER})
 
 
-def _in_degrees(located: pd.DataFrame, crs: str) -> pd.DataFrame:
-    """Add longitude and latitude. Numbers too large to be degrees are in the data's `crs`."""
-    from pyproj import CRS, Transformer
-
-    x, y = located["x"], located["y"]
-    if (x.abs() > 360).any() or (y.abs() > 90).any():
-        if CRS(crs).is_geographic:
-            raise UserError(f"{KEY} is not on Earth. Give it as [longitude,latitude], in degrees.")
-        x, y = Transformer.from_crs(crs, WGS84, always_xy=True).transform(x, y)
-    return located.assign(**{LONGITUDE: x, LATITUDE: y})
+def _degrees(points: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """Longitude and latitude. Numbers too large to be degrees are in the data's own system."""
+    if not (points.abs() > [360, 90]).any(axis=None):
+        return points.set_axis([LONGITUDE, LATITUDE], axis=1)
+    if (crs := dataset.recipe["source_crs"]) == places.WGS84:
+        raise UserError(f"{KEY} is not on Earth. Give it as [longitude,latitude], in degrees.")
+    return places.degrees(points, crs)

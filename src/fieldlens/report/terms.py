@@ -54,7 +54,7 @@ def importance(run: Run) -> Iterator[Plate]:
     yield Plate("ebm_terms", "EBM term importance", caption, figure)
 
 
-def _first_folds(lines: pd.DataFrame) -> pd.DataFrame:
+def first_folds(lines: pd.DataFrame) -> pd.DataFrame:
     """Each fold's model has its own grid, so one stands for its group."""
     return lines[lines["fold"] == lines.groupby("group")["fold"].transform("min")]
 
@@ -62,7 +62,7 @@ def _first_folds(lines: pd.DataFrame) -> pd.DataFrame:
 def pairs(run: Run) -> Iterator[Plate]:
     if (lines := run.table("term_pairs")) is None:
         return
-    lines = _first_folds(lines.dropna(subset=["x", "y"]))
+    lines = first_folds(lines.dropna(subset=["x", "y"]))
     maps = lines.assign(mass=lines["effect"].abs() * lines["rows"]).groupby(["group", *PAIR])
     sizes = (maps["mass"].sum() / maps["rows"].sum()).nlargest(MOST_MAPS).dropna()
     if sizes.empty:
@@ -116,7 +116,7 @@ def beside_shap(run: Run) -> Iterator[Plate]:
     if not (features := list(shap[numeric].abs().mean().nlargest(MOST_FEATURES).index)):
         return
     effects = run.table("effects")
-    curves = _first_folds(effects[effects["method"] == "ebm"])
+    curves = first_folds(effects[effects["method"] == "ebm"])
     groups = curves["group"].unique()[:MOST_GROUPS]
     figure, all_axes = panels(len(groups) * len(features), len(features), width=2.9, height=2.4)
     for group, row in zip(groups, np.reshape(all_axes, (len(groups), -1)), strict=True):

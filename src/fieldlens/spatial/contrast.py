@@ -16,6 +16,7 @@ import pandas as pd
 
 from fieldlens.core import Table
 from fieldlens.data.dataset import GROUP, LATITUDE, LONGITUDE, TRANSMITTER
+from fieldlens.evaluate.scorecard_agreement import scaled_lime
 from fieldlens.models.model import FORWARD
 from fieldlens.spatial.clusters import OBSERVED
 from fieldlens.spatial.squares import EXPLAINED
@@ -39,9 +40,10 @@ class Contrast:
     @cached_property
     def attributions(self) -> dict[str, pd.DataFrame]:
         """By row: a row that several folds explain gets their mean."""
-        return {
-            method: values.groupby("row").mean() for method, values in self.run.attributions.items()
-        }
+        stored = dict(self.run.attributions)
+        if "lime" in stored:
+            stored["lime"] = scaled_lime(stored["lime"], self.run.table("lime_conditions"))
+        return {method: values.groupby("row").mean() for method, values in stored.items()}
 
     @cached_property
     def _predictions(self) -> pd.DataFrame:
