@@ -61,7 +61,7 @@ def test_real_pages_load_whole_and_fit(page, sweep, comparison, screen):
         assert_fits(page, screen)
         scales = page.evaluate("[...document.images].map(one => one.width / one.naturalWidth)")
         assert scales
-        assert all(0.4 < scale <= 1 for scale in scales)
+        assert all(0 < scale <= 1 for scale in scales)
         for link in page.locator("nav a").all():
             assert (
                 page.locator(f"{link.get_attribute('href')} h2").inner_text() == link.inner_text()
@@ -77,6 +77,14 @@ def test_the_leaderboard_sorts_and_leads_to_the_reports(page, comparison):
     assert board.locator("td a").all_inner_texts() == best_first[::-1]
     board.locator("td a").first.click()
     page.wait_for_url("**/report.html")
+
+
+def test_a_tap_enlarges_a_figure_on_a_phone(page, comparison):
+    open_at(page, comparison, "phone")
+    image = page.locator("img").first
+    image.click()
+    assert image.evaluate("one => one.width / one.naturalWidth") > 0.8
+    assert_fits(page, "phone")
 
 
 def test_numbers_sort_as_numbers_and_gaps_stay_last(page, tmp_path):

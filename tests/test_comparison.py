@@ -99,7 +99,7 @@ def test_the_gap_between_splits_and_the_change_of_rank(tmp_path, rise, expected)
     assert gap[["rank before", "rank after"]].to_numpy().tolist() == [[1, 2], [2, 1]]
     assert "passes from knn to mean" in comparison.verdicts[-1]
     assert codes(comparison) == expected
-    assert len({picture.name for picture in comparison.pictures}) == len(comparison.pictures) == 4
+    assert len({picture.name for picture in comparison.pictures}) == len(comparison.pictures) == 5
 
 
 def test_runs_are_named_by_what_differs(tmp_path):
@@ -122,7 +122,7 @@ def test_no_folder_is_passed_over_in_silence(tmp_path):
     (made_run(tmp_path, "gone", FOLDS).path / "run.json").unlink()
     (made_run(tmp_path, "scoreless", FOLDS).path / "scores.csv").unlink()
     comparison = compared(tmp_path)
-    [frame] = tables(comparison, "Runs without results")
+    [frame] = tables(comparison, "Failed")
     assert frame["status"].tolist() == [
         "unreadable",
         "failed",
@@ -166,7 +166,7 @@ def test_exports_keep_users_text_as_text_and_replace_earlier_ones(tmp_path):
     assert pd.read_csv(next(folder.glob("*leaderboard*.csv")))["RMSE"][0] == pytest.approx(3 / 7)
     (folder / "notes.csv").touch()
     compare(runs[:1], tmp_path / "comparison.html")
-    assert {file.stem for file in folder.iterdir()} == {"01-scores_made_simulated", "notes"}
+    assert {file.stem for file in folder.iterdir()} == {"01-scores_made", "notes"}
 
 
 def test_agreement_across_runs(tmp_path):

@@ -19,20 +19,20 @@ def mean_shares(importance: pd.DataFrame) -> pd.DataFrame:
     """
     kept = importance[~importance["method"].str.endswith("log_sigma")]
     totals = kept.groupby(["feature", "method"])["share"].sum().unstack(fill_value=0)
-    totals = totals.loc[:, totals.sum() > 0]
+    totals = totals[kept["method"].unique()].loc[:, lambda frame: frame.sum() > 0]
     return totals / totals.sum()
 
 
 def levels(shares: pd.DataFrame) -> pd.DataFrame:
     """From 1 (weak) to 5 (strong): each level down is half as important as the one above."""
     relative = shares / shares.max()
-    return (1 + sum(relative >= threshold for threshold in THRESHOLDS)).where(shares.notna())
+    return relative.mask(relative.notna(), 1 + np.digitize(relative, THRESHOLDS))
 
 
 def consistency(feature_levels: pd.DataFrame) -> pd.Series:
     """From 1 to 5: 5 less the range of a feature's levels, if it has two or more."""
     spread = feature_levels.max(axis=1) - feature_levels.min(axis=1)
-    return (len(LEVELS) - spread).where(feature_levels.count(axis=1) > 1, np.nan)
+    return (len(LEVELS) - spread).where(feature_levels.count(axis=1) > 1)
 
 
 def rank_correlations(shares: pd.DataFrame) -> pd.DataFrame:

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from statistics import median
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 MISSING = "–"
@@ -52,7 +52,7 @@ def _decimals(sizes: list[float]) -> int:
     """One count for a whole column, so that its decimal points line up."""
     if not any(size % 1 for size in sizes):
         return 0
-    typical = median(size for size in sizes if size)
+    typical = np.quantile([size for size in sizes if size], 0.75)
     wanted = min(max(DIGITS - 1 - math.floor(math.log10(typical)), 0), MOST_DECIMALS)
     needed = (d for d in range(wanted) if all(round(size, d) == size for size in sizes))
     return next(needed, wanted)

@@ -1,11 +1,11 @@
-"""Which features matter, according to each run and explainer on the same data."""
+"""Which features matter, according to each run and explainer on the same folds."""
 
+import re
 from collections.abc import Iterator, Sequence
-from textwrap import fill
+from textwrap import wrap
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from fieldlens.evaluate import agreement
@@ -21,20 +21,20 @@ RULE = (
 )
 
 
-def drawings(data: str, entries: Sequence[Entry]) -> Iterator[Sheet | Plate]:
+def drawings(where: str, entries: Sequence[Entry]) -> Iterator[Sheet | Plate]:
     shares = _shares(entries)
     if shares.shape[1] < 2:
         return
     levels = agreement.levels(shares)
-    yield _heat_map(data, levels)
+    yield _heat_map(where, levels)
     words = levels.map(lambda level: agreement.LEVELS[int(level) - 1], na_action="ignore")
     words["consistency"] = agreement.consistency(levels).map(
         dict(enumerate(agreement.CONSISTENCY, start=1))
     )
     caption = "The heat map's levels in words, for every feature. A dash: the run does not have it."
-    yield Sheet(f"Importance levels: {data}", caption, words.reset_index(names="feature"))
+    yield Sheet(f"Importance levels: {where}", caption, words.reset_index(names="feature"))
     yield Sheet(
-        f"Rank correlations: {data}",
+        f"Rank correlations: {where}",
         "Spearman's ρ between two orders of the features by importance, over the features that "
         "both have: 1 is the same order, and 0 is no relation.",
         agreement.rank_correlations(shares).round(2).reset_index(names="run and explainer"),
@@ -56,17 +56,18 @@ def _shares(entries: Sequence[Entry]) -> pd.DataFrame:
     return shares.loc[shares.fillna(0).mean(axis=1).sort_values(ascending=False).index]
 
 
-def _heat_map(data: str, levels: pd.DataFrame) -> Plate:
+def _heat_map(where: str, levels: pd.DataFrame) -> Plate:
     shown = levels.iloc[:MOST_FEATURES, :MOST_COLUMNS]
     n_features, n_columns = shown.shape
-    headings = [
-        fill(short(name, 64).replace("=", "= "), 15).replace("= ", "=") for name in shown.columns
-    ]
-    heading_lines = max(heading.count("\n") + 1 for heading in headings)
-    figure, axes = panel(3.2 + 1.0 * n_columns, 0.3 + 0.15 * heading_lines + 0.27 * n_features)
+    headings = [_lines(name) for name in shown.columns]
+    longest = max(len(line) for lines in headings for line in lines)
+    width = 2.2 + (n_columns + 1) * max(0.8, 0.07 * longest)
+    figure, axes = panel(width, 0.3 + 0.15 * max(map(len, headings)) + 0.27 * n_features)
     _tiles(axes, shown, 0, "Blues")
-    _tiles(axes, agreement.consistency(shown).to_frame(), n_columns + 0.2, "Greens")
-    axes.set_xticks([*range(n_columns), n_columns + 0.2], [*headings, "consistency"], fontsize=8)
+    consistency = agreement.consistency(levels)[shown.index]
+    _tiles(axes, consistency.to_frame(), n_columns + 0.2, "Greens")
+    labels = [*map("\n".join, headings), "consistency"]
+    axes.set_xticks([*range(n_columns), n_columns + 0.2], labels, fontsize=8)
     axes.set_yticks(range(n_features), map(short, shown.index))
     axes.set_ylim(n_features - 0.5, -0.5)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
@@ -77,13 +78,17 @@ def _heat_map(data: str, levels: pd.DataFrame) -> Plate:
             f" Drawn are {n_features} of {len(levels)} features and {n_columns} of "
             f"{levels.shape[1]} columns; the table has the rest."
         )
-    return Plate("agreement", f"Agreement on the features: {data}", caption, figure)
+    return Plate("agreement", f"Agreement on the features: {where}", caption, figure)
+
+
+def _lines(heading: str) -> list[str]:
+    return [line for part in re.split("[,:] |(?<==)", heading) for line in wrap(part, 16)]
 
 
 def _tiles(axes: Axes, levels: pd.DataFrame, left: float, colours: str) -> None:
     values = levels.to_numpy(dtype=float)
     x, y = left + np.arange(values.shape[1] + 1) - 0.5, np.arange(len(values) + 1) - 0.5
-    axes.pcolormesh(x, y, values, cmap=colormaps[colours], vmin=0.5, vmax=5.5, edgecolors="white")
+    axes.pcolormesh(x, y, values, cmap=colours, vmin=0.5, vmax=5.5, edgecolors="white")
     for row, column in np.argwhere(~np.isnan(values)):
         level = values[row, column]
         ink = "white" if level > 3 else "black"

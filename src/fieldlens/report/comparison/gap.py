@@ -66,7 +66,8 @@ class Gap:
             reference = self.rmse.columns[0]
             if self.splits[split][0].split["kind"] != self.splits[reference][0].split["kind"]:
                 percents = change["change (%)"].agg(["min", "max"])
-                span = " to ".join(dict.fromkeys(f"{percent:+z.0f}%" for percent in percents))
+                low, high = (f"{percent:+z.0f}%" for percent in percents)
+                span = low if low == high else f"between {low} and {high}"
                 yield f"From {reference} to {split}, the RMSE changes by {span}.{_moves(change)}"
 
     def checks(self) -> Iterator[Check]:

@@ -23,7 +23,7 @@ def unfinished(runs: Sequence[Run]) -> Iterator[Sheet]:
         for run in runs
     )
     caption = "The same command takes up a failed or stopped run where it left off."
-    yield Sheet("Runs without results", caption, frame)
+    yield Sheet("Failed, unfinished or unreadable", caption, frame)
 
 
 def differences(entries: Sequence[Entry]) -> Iterator[Sheet]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.evaluate.significance import interval, paired_tests
+from fieldlens.report.comparison import agreement
 from fieldlens.report.comparison.entries import Entry, run_names
 from fieldlens.report.explained import name_lines, short
 from fieldlens.report.style import BLUE, GREY, ORANGE, SKY, Plate, Sheet, panel
@@ -24,8 +25,8 @@ SCORE_HEADINGS = {
     "seconds": "seconds",
 }
 SCORES_CAPTION = (
-    "Scores are from held-out rows. Skill is 1 − RMSE / the RMSE of the training mean: 0 is no "
-    "better than the mean, 1 is perfect. Seconds are less where a run reused cached work. "
+    "Scores are from held-out rows. Skill is the share of the training mean's RMSE that a run "
+    "removes: 0 is no better, 1 is perfect. Seconds are less where a run reused cached work. "
     "A name opens that run's report."
 )
 TESTS = {
@@ -121,12 +122,13 @@ class Ranking:
         if self.pairs is not None:
             yield self._boxes()
             yield self._pair_table(self.pairs)
+        yield from agreement.drawings(self.title, self.entries)
 
     def _leaderboard(self) -> Sheet:
         frame = scores_table(self.entries, self.names)
         frame.insert(0, "rank", frame["RMSE"].rank(method="min"))
         if self.standings:
-            frame.insert(2, "against the best", [self.standings.get(name) for name in self.names])
+            frame.insert(3, "against the best", [self.standings.get(name) for name in self.names])
         caption = (
             f"All of these runs had the same rows and folds. The target is "
             f"{self.entries[0].target}. {SCORES_CAPTION}"

@@ -8,7 +8,6 @@ import numpy as np
 
 from fieldlens.core import seed_for
 from fieldlens.errors import Check
-from fieldlens.report.comparison import agreement
 from fieldlens.report.comparison.entries import Entry, decides_folds, grouped, names, run_names
 from fieldlens.report.comparison.gap import Gap
 from fieldlens.report.comparison.ranking import SCORES_CAPTION, Ranking, scores_table
@@ -60,12 +59,10 @@ class Study:
             )
 
     def sections(self) -> dict[str, list[Sheet | Picture]]:
-        best_first = [entry for cohort in self.splits.values() for entry in cohort]
         drawings: dict[str, Iterable[Sheet | Plate]] = {
             **{ranking.title: ranking.drawings() for ranking in self.rankings},
             f"{self.title}, unranked": self._unranked(),
             f"{self.title}, across splits": self.gap.drawings(),
-            f"{self.title}, features": agreement.drawings(self.title, best_first),
         }
         return {heading: list(map(self._drawn, items)) for heading, items in drawings.items()}
 
@@ -93,7 +90,8 @@ def studies_of(entries: Sequence[Entry]) -> list[Study]:
     by_data = grouped(entries, lambda entry: entry.rows)
     firsts = [alike[0] for alike in by_data]
     titles = names(firsts, "dataset", lambda key: key.startswith(("dataset.", "seed")))
+    is_mixed = len({entry.run.simulated for entry in firsts}) > 1  # else the whole page says it
     return [
-        Study(f"{title} (simulated)" if alike[0].run.simulated else title, alike)
+        Study(f"{title} (simulated)" if is_mixed and alike[0].run.simulated else title, alike)
         for title, alike in zip(titles, by_data, strict=True)
     ]

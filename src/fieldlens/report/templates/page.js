@@ -18,3 +18,7 @@ for (const heading of document.querySelectorAll("th")) {
     body.append(...cells.map((cell) => cell.parentElement));
   });
 }
+
+for (const image of document.images) {
+  image.addEventListener("click", () => image.classList.toggle("enlarged"));
+}
