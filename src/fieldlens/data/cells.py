@@ -56,8 +56,15 @@ def is_text(cells: pd.Series) -> bool:
 
 def trimmed(cells: pd.Series) -> pd.Series:
     """Without the spaces around each text; a cell of spaces is missing."""
-    stripped = pc.utf8_trim_whitespace(pa.array(cells.array))
-    return _like(cells, _nulled(stripped, pc.equal(pc.binary_length(stripped), 0)))
+    texts = pa.chunked_array(pa.array(cells.array))
+    if any(map(_may_hold_spaces, texts.chunks)):
+        texts = pc.utf8_trim_whitespace(texts)
+    return _like(cells, _nulled(texts, pc.equal(pc.binary_length(texts), 0)))
+
+
+def _may_hold_spaces(texts: pa.Array) -> bool:
+    """As signed bytes, ASCII spaces and everything beyond ASCII lie at or below 32."""
+    return np.frombuffer(texts.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" ")
 
 
 def _nulled(texts: pa.Array, where: pa.Array) -> pa.Array:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fieldlens.data import places, screening, sentinels, times
-from fieldlens.data.cells import sample, without_blanks
-from fieldlens.data.columns import Converted, Kind, convert, kind_of, settled
+from fieldlens.data.cells import is_text, sample, without_blanks
+from fieldlens.data.columns import Kind, convert, kind_of, settled
 from fieldlens.data.recipe import Column, Recipe
 from fieldlens.data.roles import Roles, column_named, declared_roles, with_found_context
 from fieldlens.data.rows import meets
@@ -34,50 +34,25 @@ def interpret(
     notation = settled(spec, cells, kinds)
     roles = with_found_context(declared, spec, cells, kinds, notation, strict_context)
     kinds = _kinds_for_roles(kinds, roles, cells, notation)
-    left_out = {name: why for name in cells if (why := _why_no_candidate(name, roles))}
-    converted = _converted(
-        cells, kinds, notation, {n for n in cells if roles.of(n) or n not in left_out}
-    )
-    table = pd.DataFrame({name: column.values for name, column in converted.items()}, copy=False)
-    crs = None
-    if roles.coordinates:
-        table[roles.coordinates] = places.without_lost_fixes(table[roles.coordinates])
+    table, doubts = _converted(cells, kinds, notation, roles)
 
     judged = table[table[roles.target].notna() & meets(table, spec.where)]
-    if roles.features is None and len(judged) > 1:
-        candidates = (name for name in cells if name not in left_out)
-        left_out |= {name: why for name in candidates if (why := screening.why_unfit(judged[name]))}
+    left_out = _left_out(list(cells), roles, judged)
     chosen = [name for name in roles.features or cells if name not in left_out]
-    used = [name for name in cells if name in chosen or roles.of(name)]
-    implausible = {
-        name: sentinels.implausible(table[name], spec.not_missing)
-        for name in used
-        if kinds[name] == "number"
-    }
-    sentinels.refuse(table, implausible, spec.missing)
-    checks = [*roles.checks, *(check for name in used for check in converted[name].checks)]
-    if roles.features is None:
-        screening.refuse_leaks(judged[chosen], judged[roles.target])
-        checks.append(_reminder(left_out, roles))
-        for name in chosen:
-            if kinds[name] == "number" and not roles.of(name) and screening.is_code(table[name]):
-                kinds[name], table[name] = "text", convert(table[name], "text", notation).values
-    if roles.coordinates:
-        crs = _local_crs(table[roles.coordinates], spec.crs)
-
-    features, calendar = _with_calendar(chosen, table, spec)
     columns = [
-        Column(
-            name,
-            kinds[name],
-            roles.of(name) + ["feature"] * (name in chosen),
-            float((table[name] if name in table else without_blanks(cells[name])).isna().mean()),
-            "" if roles.of(name) else left_out.get(name, ""),
-            _levels(table[name]) if name in used and kinds[name] in ("text", "label") else [],
-            implausible.get(name, []),
-        )
+        _column(table.get(name, cells[name]), kinds[name], roles, left_out.get(name), spec)
         for name in cells
     ]
+    sentinels.refuse(
+        table, {each.name: each.sentinels for each in columns if each.sentinels}, spec.missing
+    )
+    used = [column.name for column in columns if column.roles]
+    checks = [*roles.checks, *(check for name in used for check in doubts[name])]
+    if roles.features is None:
+        screening.refuse_leaks(judged[chosen], judged[roles.target])
+        checks.append(_reminder(columns))
+
+    features, calendar = _with_calendar(chosen, table, spec)
     recipe = Recipe(
         columns=columns,
         notation=notation,
@@ -88,7 +63,7 @@ def interpret(
         time=roles.time,
         coordinates=roles.coordinates,
         source_crs=spec.crs,
-        crs=crs,
+        crs=_local_crs(table[roles.coordinates], spec.crs) if roles.coordinates else None,
         required=list(dict.fromkeys(chosen + roles.group + declared.time + declared.coordinates)),
         units={**units, **{column_named(name, cells, "units"): unit for name, unit in spec.units}},
     )
@@ -101,6 +76,10 @@ def _kinds_for_roles(
     found: Mapping[str, Kind], roles: Roles, cells: pd.DataFrame, notation: Notation
 ) -> dict[str, Kind]:
     kinds = dict(found)
+    if roles.features is None:
+        kinds.update(
+            {name: "text" for name in found if found[name] == "number" and screening.is_code(name)}
+        )
     kinds.update(dict.fromkeys(roles.categorical, "text"))
     kinds.update(dict.fromkeys(roles.group, "label"))
     if set(roles.group) & set(roles.time + roles.coordinates):  # such as one group for each day
@@ -115,22 +94,23 @@ def _kinds_for_roles(
                 f"{key} needs decimal numbers, but column '{name}' holds {found[name]}."
             )
         kinds[name] = "number"
-    if not roles.time:
-        return kinds
-    first = roles.time[0]
-    numeric = found[first] == "number"
-    if (
-        numeric
-        and convert(sample(cells[first]), "number", notation).values.between(1800, 2200).any()
-    ):
-        parts = {name: found[name] if found[name] in _NUMERIC else "number" for name in roles.time}
-        return kinds | parts
-    if len(roles.time) > 2:
+    return kinds | _kinds_of_time(roles.time, found, cells, notation) if roles.time else kinds
+
+
+def _kinds_of_time(
+    parts: list[str], found: Mapping[str, Kind], cells: pd.DataFrame, notation: Notation
+) -> dict[str, Kind]:
+    first = parts[0]
+    if found[first] == "number":
+        numbers = convert(sample(cells[first]), "number", notation).values
+        if numbers.between(1800, 2200).any():
+            return {name: found[name] if found[name] in _NUMERIC else "number" for name in parts}
+    if len(parts) > 2:
         raise UserError(
             f"dataset.time: give its parts as [year,month,day,...]; '{first}' is no year."
         )
     stamp: tuple[Kind, ...] = ("date", "time of day")
-    return kinds | dict(zip(roles.time, stamp, strict=False))
+    return dict(zip(parts, stamp, strict=False))
 
 
 def _why_no_candidate(name: str, roles: Roles) -> str | None:
@@ -144,16 +124,46 @@ def _why_no_candidate(name: str, roles: Roles) -> str | None:
 
 
 def _converted(
-    cells: pd.DataFrame, kinds: Mapping[str, Kind], notation: Notation, needed: set[str]
-) -> dict[str, Converted]:
+    cells: pd.DataFrame, kinds: Mapping[str, Kind], notation: Notation, roles: Roles
+) -> tuple[pd.DataFrame, dict[str, tuple[Check, ...]]]:
+    """The columns that the run may use, and the checks on each."""
     converted = {}
     for name, kind in kinds.items():
-        if name in needed:
+        if roles.of(name) or not _why_no_candidate(name, roles):
             converted[name] = convert(cells[name], kind, notation)
         elif kind in _NUMERIC:
             with suppress(UserError):  # a doubt about a column that may never be used stops no run
                 converted[name] = convert(cells[name], kind, notation)
-    return converted
+    table = pd.DataFrame({name: column.values for name, column in converted.items()}, copy=False)
+    checks = {name: column.checks for name, column in converted.items()}
+    return places.without_lost_fixes(table, roles.coordinates), checks
+
+
+def _left_out(names: list[str], roles: Roles, judged: pd.DataFrame) -> dict[str, str]:
+    """Why each column that is no feature is none."""
+    screened = roles.features is None and len(judged) > 1
+    return {
+        name: why
+        for name in names
+        if (
+            why := _why_no_candidate(name, roles)
+            or (screened and screening.why_unfit(judged[name]))
+        )
+    }
+
+
+def _column(
+    values: pd.Series, kind: Kind, roles: Roles, left_out: str | None, spec: DatasetSpec
+) -> Column:
+    name = str(values.name)
+    missing = float((values if kind == "label" else without_blanks(values)).isna().mean())
+    if not (parts := roles.of(name) + ([] if left_out else ["feature"])):
+        return Column(name, kind, [], missing, left_out=str(left_out))
+    if kind == "number":
+        implausible = sentinels.implausible(values, spec.not_missing)
+        return Column(name, kind, parts, missing, sentinels=implausible)
+    levels = values.value_counts().index[:_MOST_LEVELS] if is_text(values) else []
+    return Column(name, kind, parts, missing, levels=sorted(levels))
 
 
 def _local_crs(coordinates: pd.DataFrame, source_crs: str) -> str:
@@ -182,12 +192,8 @@ def _with_calendar(
     return features, calendar
 
 
-def _levels(values: pd.Series) -> list[str]:
-    return sorted(values.value_counts().index[:_MOST_LEVELS])
-
-
-def _reminder(left_out: Mapping[str, str], roles: Roles) -> Check:
-    dropped = [f"'{name}' ({why})" for name, why in left_out.items() if not roles.of(name)]
+def _reminder(columns: list[Column]) -> Check:
+    dropped = [f"'{column.name}' ({column.left_out})" for column in columns if not column.roles]
     but = f" but {', '.join(dropped)}" if dropped else ""
     return Check(
         "features_not_listed",

@@ -47,9 +47,7 @@ def load_new(
         elif column.kind == "number":
             with suppress(UserError):
                 values[column.name] = convert(cells[column.name], column.kind, notation).values
-    table = pd.DataFrame(values, cells.index)
-    if known.coordinates and set(known.coordinates) <= set(table):
-        table[known.coordinates] = places.without_lost_fixes(table[known.coordinates])
+    table = places.without_lost_fixes(pd.DataFrame(values, cells.index), known.coordinates)
     # Times such as 18.30 and codes such as 1.10 only look like numbers.
     verbatim = {column.name for column in present if column.kind != "number"}
     echo = {

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5 or 1.234,5 or 1 234,5; (3.5); 45 %; <0.5."""
 
 from contextlib import suppress
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -28,10 +29,10 @@ def _plain(mark: Mark) -> str:
     return rf"[+-]?(?:[0-9]+[{_DECIMAL[mark]}]?[0-9]*|[{_DECIMAL[mark]}][0-9]+){_EXPONENT}"
 
 
-def _grouped(mark: Mark) -> str:
+def _number(mark: Mark) -> str:
     gap = _THOUSANDS[mark]  # pairs of digits are for lakhs: 12,34,567
     whole = rf"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{2}})*(?:{gap}[0-9]{{3}})+"
-    return rf"[+-]?{whole}(?:[{_DECIMAL[mark]}][0-9]*)?"
+    return rf"(?:{_plain(mark)}|[+-]?(?:{whole}(?:[{_DECIMAL[mark]}][0-9]*)?|(?i:inf|infinity)))"
 
 
 def _cast(cells: pd.Series, mark: Mark) -> pd.Series:
@@ -51,7 +52,7 @@ def _readings(cells: pd.Series) -> pd.DataFrame:
         text = measures["number"].fillna(text)
     readings = {}
     for mark in _DECIMAL:
-        valid = text.str.fullmatch(rf"(?:{_plain(mark)}|{_grouped(mark)}|[+-]?(?i:inf|infinity))")
+        valid = text.str.fullmatch(_number(mark))
         readings[mark] = _cast(
             text.where(valid).str.replace(_THOUSANDS[mark], "", regex=True), mark
         )
@@ -60,15 +61,15 @@ def _readings(cells: pd.Series) -> pd.DataFrame:
 
 def are_numbers(cells: pd.Series) -> pd.Series:
     """For each cell, whether it is a number under either decimal mark."""
-    plain = cells.str.fullmatch(_plain("point"))
+    plain = cells.str.fullmatch(f"(?:{_plain('point')}|{_plain('comma')})")
     return plain if plain.all() else _readings(cells).notna().any(axis=1)
 
 
 def marks_shown(cells: pd.Series) -> set[Mark]:
     """The decimal marks that some cell proves, as 1.5 does and 1.500 does not."""
-    if cells.str.fullmatch(_plain("point")).all():
-        doubtful = cells.str.fullmatch(rf"(?:{_plain('comma')}|{_grouped('comma')})")
-        return set() if doubtful.all() else {"point"}
+    for mark, other in permutations(_DECIMAL):
+        if cells.str.fullmatch(_plain(mark)).all():  # the usual case, which needs no rewriting
+            return set() if cells.str.fullmatch(_number(other)).all() else {mark}
     valid = _readings(cells).notna()
     return {mark for mark in _DECIMAL if (valid[mark] & ~valid.all(axis=1)).any()}
 

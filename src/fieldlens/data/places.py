@@ -45,12 +45,14 @@ def degrees(coordinates: pd.DataFrame, crs: str) -> pd.DataFrame:
     return pd.DataFrame({LONGITUDE: longitude, LATITUDE: latitude}, coordinates.index)
 
 
-def without_lost_fixes(coordinates: pd.DataFrame) -> pd.DataFrame:
+def without_lost_fixes(table: pd.DataFrame, coordinates: list[str]) -> pd.DataFrame:
     """A GPS receiver without a fix writes 0, 0. That is a place only if others are near it."""
-    reach = np.abs(coordinates.to_numpy()).max(axis=1)
-    if ((reach > 0) & (reach < 1)).any():
-        return coordinates
-    return coordinates.mask(pd.Series(reach == 0, coordinates.index), axis=0)
+    if not coordinates or not set(coordinates) <= set(table):
+        return table
+    reach = table[coordinates].abs().max(axis=1)
+    if reach.between(0, 1, inclusive="neither").any():
+        return table
+    return table.assign(**{name: table[name].mask(reach == 0) for name in coordinates})
 
 
 def local_crs(places: pd.DataFrame) -> str:

@@ -18,6 +18,7 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
+from fieldlens import threads
 from fieldlens.data.cells import as_text, is_text, spelling_key, trimmed
 from fieldlens.data.delimited import read_delimited
 from fieldlens.data.grid import Source, has_any, unique_names
@@ -67,15 +68,8 @@ def read_path(pattern: str | Path, reading: Reading, expected: Collection[str] =
 def read_files(files: list[Path], reading: Reading, expected: Collection[str] = ()) -> Source:
     """The files' rows in one table. `expected` column names help to find header and sheet."""
     within_limits(files[0].name, size=sum(file.stat().st_size for file in files))
-    parts = []
-    for file in files:
-        try:
-            for name, data in _contents(file):
-                parts += [(name, source) for source in _sources(data, name, reading, expected)]
-        except (*_DAMAGED, CalamineError, pa.ArrowInvalid) as error:
-            # Arrow's messages quote the row at fault, which may hold private text.
-            cause = "it is damaged" if isinstance(error, pa.ArrowInvalid) else error
-            raise UserError(f"{file} cannot be read as a {file.suffix} file: {cause}.") from error
+    of_files = threads.map_threads(lambda file: _read_file(file, reading, expected), files)
+    parts = [part for of_file in of_files for part in of_file]
     if not any(len(source.frame) for _, source in parts):
         raise UserError(f"{files[0]} holds no rows of data.")
     return _stacked(parts, name_files=has_any([FILE], expected))
@@ -94,6 +88,19 @@ def read_frame(frame: pd.DataFrame) -> Source:
             cells = trimmed(cells.astype("str"))
         columns[name] = cells if cells.dtype.kind in "fiuM" else as_text(cells)
     return Source(pd.DataFrame(columns, copy=False).rename_axis("row"))
+
+
+def _read_file(file: Path, reading: Reading, expected: Collection[str]) -> list[tuple[str, Source]]:
+    try:
+        return [
+            (name, source)
+            for name, data in _contents(file)
+            for source in _sources(data, name, reading, expected)
+        ]
+    except (*_DAMAGED, CalamineError, pa.ArrowInvalid) as error:
+        # Arrow's messages quote the row at fault, which may hold private text.
+        cause = "it is damaged" if isinstance(error, pa.ArrowInvalid) else error
+        raise UserError(f"{file} cannot be read as a {file.suffix} file: {cause}.") from error
 
 
 def _contents(file: Path) -> Iterator[tuple[str, bytes]]:

@@ -12,10 +12,7 @@ LEAK_CORRELATION = 0.99
 _LEAK_ROWS = (20, 20_000)  # fewest to judge by, and most that are needed
 _MANY_CATEGORIES = 64
 _ID_WORDS = {
-    "id",
-    "uuid",
     "uid",
-    "guid",
     "nr",
     "numéro",
     "index",
@@ -31,9 +28,9 @@ _PRIVATE_WORDS = {
 _MEASURE = re.compile(r"\(.+\)|\[.+\]|dist", re.IGNORECASE)  # has a unit, or may be paced evenly
 
 
-def is_code(values: pd.Series) -> bool:
-    """Whether these numbers only name things, as a sensor_id does."""
-    return "id" in words(str(values.name)) and _are_whole(values.dropna())
+def is_code(name: str) -> bool:
+    """Whether the column's numbers only name things, as those of sensor_id do."""
+    return "id" in words(name) and not _MEASURE.search(name)
 
 
 def why_unfit(values: pd.Series) -> str | None:
@@ -58,13 +55,9 @@ def _why_no_category(texts: pd.Series) -> str | None:
     return "too many categories" if counts.head(_MANY_CATEGORIES).sum() < len(texts) / 2 else None
 
 
-def _are_whole(numbers: pd.Series) -> bool:
-    return bool((numbers == numbers.round()).all())
-
-
 def _is_identifier(numbers: pd.Series) -> bool:
     name = str(numbers.name)
-    if len(numbers) < 10 or _MEASURE.search(name) or not _are_whole(numbers):
+    if len(numbers) < 10 or _MEASURE.search(name) or (numbers % 1).any():
         return False
     distinct = numbers.nunique()
     if words(name) & _ID_WORDS and distinct > len(numbers) / 2:

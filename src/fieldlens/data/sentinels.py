@@ -15,7 +15,8 @@ def holds(values: pd.Series, numbers: Collection[float]) -> pd.Series:
     """Where the values are among the numbers, also if they have been through float32."""
     exact = np.array(list(numbers), float)
     with np.errstate(over="ignore"):
-        return pd.Series(np.isin(values, [exact, exact.astype(np.float32)]), values.index)
+        wanted = np.concatenate([exact, exact.astype(np.float32)])
+    return values.isin(wanted) if len(wanted) else pd.Series(False, values.index)
 
 
 def implausible(values: pd.Series, measured: Collection[float]) -> list[float]:
