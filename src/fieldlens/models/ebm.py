@@ -1,5 +1,6 @@
 """InterpretML's explainable boosting machine, with settings that fit in seconds."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -81,7 +82,8 @@ class EBM(RegressorMixin, BaseEstimator):
         types = ["continuous"] * X.shape[1]
         self.booster_ = ExplainableBoostingRegressor(feature_types=types, **self.get_params())
         # Its boosting releases the GIL, and worker processes take longer to start than it runs.
-        with joblib.parallel_config(backend="threading"):
+        with joblib.parallel_config(backend="threading"), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Missing values detected")  # about its own plots
             self.booster_.fit(X, y)
         return self
 

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,15 +13,13 @@ from fieldlens.data.dataset import DISTANCE, TRANSMITTER
 from fieldlens.errors import Check, UserError
 from fieldlens.models import log_distance_sampler as sampler
 from fieldlens.models.column import raw_column
+from fieldlens.models.log_distance_checks import checks, widening
 
 PARAMETERS = ("PL(d₀)", "n", "σ")
 POOLED = -1  # in place of a transmitter: the curve of all rows
 NEAREST = 1.0  # metres: any shorter distance counts as this, so that its logarithm exists
 FEWEST_ROWS = 10
 TRACE_DRAWS = 250  # kept of each chain
-HIGHEST_R_HAT, LOWEST_ESS = 1.01, 400  # Vehtari et al. (2021)
-MOST_BANDS, BAND_ROWS = 20, 5
-CORRELATION_LEVEL, LEAST_INFLATION = 0.001, 2.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Curve:
     noise: float  # mean of σ²
     summary: list[dict[str, Any]]  # a record for each parameter
     trace: Floats  # parameters × chains × thinned draws
-    inflation: float  # see `variance_inflation`
+    widening: float  # that an honest interval of n needs; NaN if the residuals look independent
 
     def predict(self, decibels: Floats) -> tuple[Floats, Floats]:
         design = np.column_stack([np.ones_like(decibels), decibels])
@@ -117,7 +114,7 @@ class LogDistance(RegressorMixin, BaseEstimator):
                 for name, values in zip(PARAMETERS, draws, strict=True)
             ],
             trace=draws[..., :: max(1, self.draws // TRACE_DRAWS)].copy(),
-            inflation=variance_inflation(decibels, residuals),
+            widening=widening(decibels, residuals),
         )
 
     def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
@@ -138,31 +135,13 @@ class LogDistance(RegressorMixin, BaseEstimator):
     def diagnostics(self) -> list[Table | Check]:
         curves = self._own_curves() or {POOLED: self.pooled_}
         summary = pd.DataFrame(
-            {TRANSMITTER: transmitter, **record, "inflation": curve.inflation}
+            {TRANSMITTER: transmitter, **record, "widening": curve.widening}
             for transmitter, curve in curves.items()
             for record in curve.summary
         )
         worst = summary.at[summary["r_hat"].fillna(np.inf).idxmax(), TRANSMITTER]
         trace = _trace_frame(curves[worst].trace).assign(**{TRANSMITTER: worst})
-        return [Table("posterior", summary), Table("posterior_trace", trace), *_checks(summary)]
-
-
-def variance_inflation(decibels: Floats, residuals: Floats) -> float:
-    """How many times more the mean residual of a band of distance varies than chance explains.
-
-    Neighbours lie in the same band, so the correlation that makes an exponent uncertain shows here
-    with no need for coordinates. For independent errors about a straight line the ratio has an F
-    distribution; unless it is significant, the answer is 1.
-    """
-    count = min(MOST_BANDS, len(residuals) // BAND_ROWS)
-    edges = np.quantile(decibels, np.arange(1, count) / count)
-    bands = pd.Series(residuals).groupby(np.searchsorted(edges, decibels))
-    means = bands.transform("mean").to_numpy()
-    between, within = bands.ngroups - 2, len(residuals) - bands.ngroups
-    if between < 1 or not (scatter := np.sum((residuals - means) ** 2)):
-        return 1.0
-    ratio = np.sum(means**2) / between / (scatter / within)
-    return float(ratio) if fdtrc(between, within, ratio) < CORRELATION_LEVEL else 1.0
+        return [Table("posterior", summary), Table("posterior_trace", trace), *checks(summary)]
 
 
 def _has_slope(decibels: Floats) -> bool:
@@ -180,31 +159,3 @@ def _trace_frame(trace: Floats) -> pd.DataFrame:
     chain, draw = np.indices(trace.shape[1:]).reshape(2, -1)
     values = dict(zip(PARAMETERS, trace.reshape(len(PARAMETERS), -1), strict=True))
     return pd.DataFrame({"chain": chain, "draw": draw, **values})
-
-
-def _checks(summary: pd.DataFrame) -> list[Check]:
-    """The messages hold no figures, so that every fold's are the same."""
-    longer = "Raise model.estimator.draws and model.estimator.tune."
-    findings = {
-        Check(
-            "posterior_r_hat",
-            f"The log-distance model's chains disagree: R-hat is above {HIGHEST_R_HAT}. {longer}",
-        ): not (summary["r_hat"] <= HIGHEST_R_HAT).all(),
-        Check(
-            "posterior_ess",
-            f"The log-distance model's effective sample size is below {LOWEST_ESS}. {longer}",
-        ): not (summary["ess"] >= LOWEST_ESS).all(),
-        Check(
-            "posterior_divergences",
-            "The log-distance model's sampler diverged, which can bias the posterior. "
-            "Raise model.estimator.tune.",
-        ): summary["divergences"].any(),
-        Check(
-            "posterior_too_narrow",
-            "The log-distance model's posterior is too narrow: it takes the rows as independent, "
-            "but residuals at similar distances are correlated (shadowing, an antenna pattern, or "
-            "a curve that is not straight). Widen the intervals of the exponent and of PL(d₀) by "
-            "the factor in the posterior table, and use model=kriging to predict.",
-        ): (summary["inflation"] >= LEAST_INFLATION).any(),
-    }
-    return [check for check, found in findings.items() if found]

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fieldlens.core import Floats
+from fieldlens.errors import UserError
 from fieldlens.models.abilities import WeightedTrees
 
 OUTPUTS = ("mean", "log σ")
@@ -88,6 +89,11 @@ class NGBoost(RegressorMixin, BaseEstimator):
         X, X_stop, y, y_stop = train_test_split(
             X, y, test_size=self.validation_fraction, random_state=self.random_state
         )
+        if np.ptp(y) == 0:
+            raise UserError(
+                "NGBoost cannot fit a spread to a target that is constant in its training rows. "
+                "Check dataset.target, or set dataset.per_group=false."
+            )
         tree = DecisionTreeRegressor(
             max_depth=self.max_depth, min_samples_leaf=self.min_samples_leaf
         )

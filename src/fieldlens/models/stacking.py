@@ -99,8 +99,6 @@ def _cautious_ebm() -> EBM:
 
 def _variance_line(predicted: Floats, squared_errors: Floats) -> tuple[float, float]:
     """The a, b ≥ 0 for which a + b × predicted is the likeliest variance of Normal errors."""
-    if not (predicted.all() and squared_errors.any()):
-        return float(squared_errors.mean()), 0.0
     typical = predicted.mean()
 
     def shape_and_scale(share: float) -> tuple[Floats, float]:

@@ -25,7 +25,7 @@ def posterior(run: Run) -> Iterator[Sheet]:
     if (lines := run.table("posterior")) is None:
         return
     keys = ["group", "transmitter"] if lines["transmitter"].nunique() > 1 else ["group"]
-    lines = lines.assign(factor=np.sqrt(lines["inflation"]), transmitter=lines["transmitter"] + 1)
+    lines = lines.assign(transmitter=lines["transmitter"] + 1)
     columns = {
         "mean": ("mean", "mean"),
         "SD": ("sd", "mean"),
@@ -34,7 +34,7 @@ def posterior(run: Run) -> Iterator[Sheet]:
         "R-hat": ("r_hat", "max"),
         "effective sample size": ("ess", "min"),
         "divergences": ("divergences", "sum"),
-        "too narrow by": ("factor", "mean"),
+        "too narrow by": ("widening", "mean"),
     }
     table = lines.groupby([*keys, "parameter"], sort=False).agg(**columns).reset_index()
     table.loc[table["parameter"] == "σ", "too narrow by"] = np.nan
