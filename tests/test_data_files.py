@@ -72,7 +72,8 @@ def test_text_forms(tmp_path, form):
     ("encoding", "name", "site"),
     [
         ("utf-8-sig", "T [°C]", "Évry"),
-        ("utf-16", "T [°C]", "北京"),
+        ("utf-16", "T [°C]", "北京 さくら 🔬"),
+        ("utf-8", "T", "76 ℃ 🔬"),
         ("utf-16-le", "T [°C]", "Évry"),
         ("cp1252", "T [°C]", "North"),
         ("cp1252", "PM (µg/m³)", "North"),

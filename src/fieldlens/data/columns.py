@@ -72,7 +72,7 @@ def settled(notation: Notation, table: pd.DataFrame, kinds: Mapping[str, Kind]) 
     marks, orders = set(), set()
     for name, kind in kinds.items():
         if is_text(table[name]) and kind == "number":
-            marks |= numbers.marks_shown(without_blanks(sample(table[name])).dropna())
+            marks |= numbers.marks_shown(without_blanks(sample(table[name])))
         elif is_text(table[name]) and kind == "date":
             orders |= dates.orders_shown(table[name])
     values = {field.name: getattr(notation, field.name) for field in fields(Notation)}

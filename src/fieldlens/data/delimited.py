@@ -18,7 +18,7 @@ from fieldlens.errors import Check, UserError
 
 _SNIFFED_LINES = 12
 _ALIGNED_SUFFIXES = (".txt", ".dat", ".prn")  # files whose columns may be set off by spaces
-# The detector judges by language, and a table's many numbers drown its few words.
+# The detector judges by language, and a table's numbers and repeats drown its few words.
 _NUMBERS_TO_SPACES = bytes.maketrans(b"0123456789.,;:-\t", b" " * 16)
 
 
@@ -53,8 +53,11 @@ def read_delimited(data: bytes, name: str, reading: Reading, expected: Collectio
 def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     import chardet
 
-    words = data.translate(_NUMBERS_TO_SPACES)
-    encoding = encoding or chardet.detect(words, max_bytes=len(words) + 1)["encoding"]
+    words = b" ".join(dict.fromkeys(data.translate(_NUMBERS_TO_SPACES).split()))
+    encoding = (
+        encoding
+        or chardet.detect(words, max_bytes=len(words) + 1, prefer_superset=True)["encoding"]
+    )
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8").read()
     except (UnicodeError, LookupError) as error:

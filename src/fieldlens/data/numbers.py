@@ -67,11 +67,19 @@ def are_numbers(cells: pd.Series) -> pd.Series:
 
 def marks_shown(cells: pd.Series) -> set[Mark]:
     """The decimal marks that some cell proves, as 1.5 does and 1.500 does not."""
+    cells = cells.dropna()
     for mark, other in permutations(_DECIMAL):
         if cells.str.fullmatch(_plain(mark)).all():  # the usual case, which needs no rewriting
             return set() if cells.str.fullmatch(_number(other)).all() else {mark}
     valid = _readings(cells).notna()
     return {mark for mark in _DECIMAL if (valid[mark] & ~valid.all(axis=1)).any()}
+
+
+def unmistakable(cells: pd.Series, mark: Mark) -> pd.Series:
+    """Cells such as 1.234 rewritten so that they keep their value among cells of the other mark."""
+    whole = "^([+-]?[1-9][0-9]{0,2})"
+    cells = cells.str.replace(rf"{whole}{_THOUSANDS[mark]}([0-9]{{3}})$", r"\1\2", regex=True)
+    return cells.str.replace(rf"{whole}([{_DECIMAL[mark]}][0-9]{{3}})$", r"\1\2e0", regex=True)
 
 
 def parse_numbers(cells: pd.Series, usual: Mark | None, censored: Censored) -> pd.Series:

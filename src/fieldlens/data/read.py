@@ -23,6 +23,7 @@ from fieldlens.data.cells import as_text, is_text, spelling_key, trimmed
 from fieldlens.data.delimited import read_delimited
 from fieldlens.data.grid import Source, has_any, unique_names
 from fieldlens.data.limits import within_limits
+from fieldlens.data.numbers import marks_shown, unmistakable
 from fieldlens.data.spec import Reading
 from fieldlens.data.workbooks import read_workbook
 from fieldlens.errors import Check, UserError, suggestion
@@ -159,10 +160,28 @@ def _stacked(parts: list[tuple[str, Source]], name_files: bool) -> Source:
         message = f"Some files or sheets lack {', '.join(partial)}; their rows count as missing."
         checks.append(Check("columns_differ", message))
     within_limits(f"{parts[0][0]} with the other files", sum(map(len, frames)), len(spellings))
-    table = pd.concat(frames, ignore_index=True).rename_axis("row")
+    table = pd.concat(_in_one_notation(frames), ignore_index=True).rename_axis("row")
     for name in table.columns[table.dtypes == "object"]:  # typed differently in different files
         table[name] = as_text(table[name])
     return Source(table, units, dict(removed), tuple(checks))
+
+
+def _in_one_notation(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Once stacked, a file's 1.234 could no longer be told from another's."""
+    if len(frames) == 1:
+        return frames
+    texts = [frame.select_dtypes("str") for frame in frames]
+    marks = [
+        marks_shown(pd.Series(text.head(20).to_numpy().ravel(), dtype="str")) for text in texts
+    ]
+    if len(set().union(*marks)) < 2:
+        return frames
+    return [
+        frame.assign(**{name: unmistakable(text[name], *shown) for name in text})
+        if len(shown) == 1
+        else frame
+        for frame, text, shown in zip(frames, texts, marks, strict=True)
+    ]
 
 
 def respelled(names: Collection[str], known: Collection[str]) -> dict[str, str]:
