@@ -23,7 +23,7 @@ from fieldlens.data.dataset import (
     TRANSMITTER,
     Dataset,
 )
-from fieldlens.errors import Check, UserError, match_name
+from fieldlens.errors import Check, UserError
 from fieldlens.features.step import Step
 from fieldlens.models.predictor import Predictor
 from fieldlens.spatial.grid import Grid, in_crs, moved
@@ -84,10 +84,10 @@ class Maps:
         rows, layout = survey.rows, survey.predictor.model.layout
         measured = run.rows.loc[rows.table.index, list(layout.features)]
         probe = rows.context[[EASTING, NORTHING]].head(1)
-        if not (varied := list(_by_position(run, survey, step, probe))):
+        if not (varied := list(_by_position(survey, step, probe))):
             return None
         grid, centres = self._grid(rows, cells)
-        inputs = _by_position(run, survey, step, centres)
+        inputs = _by_position(survey, step, centres)
         if inputs.empty:
             raise UserError("The rasters cover none of its cells: check maps.box.")
         held = {name: _typical(measured[name]) for name in measured if name not in varied}
@@ -129,21 +129,20 @@ def _surveys(dataset: Dataset, predictors: Mapping[str, Predictor]) -> Iterator[
             yield Survey(group, transmitter, placed.take(positions), predictors[group])
 
 
-def _by_position(run: Run, survey: Survey, step: Step, centres: pd.DataFrame) -> pd.DataFrame:
+def _by_position(survey: Survey, step: Step, centres: pd.DataFrame) -> pd.DataFrame:
     """The model's inputs that follow from position, without the places that no raster covers."""
     layout, cells = survey.predictor.model.layout, step.derive(moved(survey.rows, centres))
     derived = cells.table[[name for name in cells.features if name in layout.features]]
-    columns = {**_own_coordinates(run, survey.rows, centres), **derived}
+    columns = {**_own_coordinates(survey.rows, centres), **derived}
     columns |= {name: cells.context[name] for name in POSITION if name in layout.raw}
     inputs = pd.DataFrame(columns, index=centres.index).filter(layout.features)
     return inputs if derived.empty else inputs[derived.notna().any(axis=1)]
 
 
-def _own_coordinates(run: Run, rows: Dataset, centres: pd.DataFrame) -> dict[str, Any]:
+def _own_coordinates(rows: Dataset, centres: pd.DataFrame) -> dict[str, Any]:
     """The user's coordinate columns, at these places."""
-    spec = run.config["dataset"]
-    names = [match_name(name, rows.table, "dataset.coordinates") for name in spec["coordinates"]]
-    return dict(zip(names, in_crs(centres, rows.crs, spec["crs"]), strict=True))
+    coordinates = in_crs(centres, rows.crs, rows.recipe["source_crs"])
+    return dict(zip(rows.recipe["coordinates"], coordinates, strict=True))
 
 
 def _typical(column: pd.Series) -> Any:

@@ -1,0 +1,13 @@
+# @package _global_
+# The EMF paper's full grids for its six models, searched inside the training rows of a random split.
+defaults:
+  - override /dataset: sim_emf
+  - override /split: repeated_random
+  - override /search: grid
+  - override /explainer: none
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      model: knn,xgb,lgbm,rf,dt,mlp

@@ -1,0 +1,3 @@
+# @package model.estimator
+# The EMF paper's best tree, for experiment=emf.
+min_samples_split: 20

@@ -1,0 +1,2 @@
+# For experiment=emf: the paper's 50 splits.
+repeats: 50

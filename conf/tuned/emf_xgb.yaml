@@ -1,0 +1,6 @@
+# @package model.estimator
+# The EMF paper's best XGBoost, for experiment=emf.
+reg_lambda: 10
+n_estimators: 100
+learning_rate: 0.05
+max_depth: 20
