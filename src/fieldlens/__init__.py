@@ -1,1 +1,22 @@
 """Fit, compare and explain regression models on field measurements."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fieldlens.errors import UserError
+
+if TYPE_CHECKING:
+    from fieldlens.api import load_run, run
+    from fieldlens.explainers.api import explain
+    from fieldlens.store.run import Run
+
+__all__ = ["Run", "UserError", "explain", "load_run", "run"]
+
+_HOMES = {"run": "api", "load_run": "api", "explain": "explainers.api", "Run": "store.run"}
+
+
+def __getattr__(name: str) -> Any:
+    """The libraries behind a name load when it is first used."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fieldlens' has no attribute '{name}'")
+    return getattr(import_module(f"fieldlens.{_HOMES[name]}"), name)

@@ -1,6 +1,7 @@
 """Small things that every stage shares."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -8,6 +9,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from fieldlens.errors import UserError
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -48,3 +51,18 @@ def seed_for(*parts: object) -> int:
     """A 31-bit seed that depends on the text of `parts` alone, in any process."""
     digest = hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=4).digest()
     return int.from_bytes(digest) >> 1
+
+
+def duration(text: str, key: str) -> pd.Timedelta:
+    """The length of time that the config's `key` gives. pandas would read a bare 3 as 3 ns."""
+    if not (parts := re.fullmatch(r"(\d+\.?\d*) ?(s|min|h|d|w)", text.lower())):
+        raise UserError(f"{key}: write '{text}' as a duration, such as 30s, 10min, 1h, 2D or 1W.")
+    seconds = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}[parts[2]]
+    return pd.Timedelta(seconds=float(parts[1]) * seconds)
+
+
+def sample_rows(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """All of the rows, or `most` of them drawn at random, in their order."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(seed).choice(len(rows), most, replace=False))]

@@ -1,5 +1,7 @@
 """What can be wrong with a run: an error stops it, a check qualifies its results."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -49,3 +51,17 @@ def match_name(wanted: object, names: Iterable[str], key: str, kind: str = "colu
             if float(name) == float(str(wanted)):
                 return name
     raise UserError(f"{key}: there is no {kind} '{wanted}'. {suggestion(wanted, names)}")
+
+
+def cause_of(error: BaseException) -> str:
+    """An error in a line or two, with the group and fold where it happened."""
+    text = str(error).strip()
+    if not isinstance(error, UserError):
+        text = f"{type(error).__name__}: {text.partition(chr(10))[0]}"
+    return " ".join([text, *getattr(error, "__notes__", [])])
+
+
+def quiet_libraries() -> None:
+    """Keep libraries' warnings off the screen, unless Python was started with -W."""
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+import numpy as np
+from pydantic import PositiveInt
+
 from fieldlens.data.dataset import Dataset
 
 # `features.kind` -> the step. A fixed list, so that a stored run cannot name code to load.
@@ -20,7 +23,7 @@ class Step:
     """The data's own columns. Subclasses derive more; their fields are their config keys."""
 
     impute: Literal["always", "if_needed"] = "always"  # if_needed: unless the model takes gaps
-    neighbors: int = 5
+    neighbors: PositiveInt = 5
 
     def pinned(self, dataset: Dataset) -> Self:
         """This step with every choice that depends on the data or on a side file written out.
@@ -37,3 +40,7 @@ class Step:
     def derive(self, dataset: Dataset) -> Dataset:
         """The same rows, in the same order, with the derived features added."""
         return dataset
+
+    def lacks_history(self, dataset: Dataset) -> np.ndarray | None:
+        """For a step that looks back in time, the rows whose earlier rows are not all there."""
+        return None

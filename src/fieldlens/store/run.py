@@ -1,6 +1,8 @@
 """A run folder, opened for reading."""
 
 import json
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +15,16 @@ from fieldlens.errors import Check, UserError
 
 FORMAT_VERSION = 1
 KEYS = ["row", "group", "fold"]
+ALWAYS_NAMED = ("dataset", "model", "split", "explainer")
 _TEXT_COLUMNS = {"group": str, "feature": str, "method": str}
+
+
+def run_name(choices: Mapping[str, str]) -> str:
+    """The choices that tell runs apart, in characters that any file system and W&B accept."""
+    others = [name for group, name in choices.items() if group not in ALWAYS_NAMED]
+    names = [choices[group] for group in ALWAYS_NAMED]
+    names += [name for name in others if name not in ("none", "basic")]
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(names))[:120]
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,14 @@ class Run:
         return self.info["status"]
 
     @property
+    def name(self) -> str:
+        return run_name(self.choices)
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
     def choices(self) -> dict[str, str]:
         """Config group -> option."""
         return self.info["choices"]
@@ -73,6 +92,11 @@ class Run:
         return self._csv("scores.csv")
 
     @cached_property
+    def group_scores(self) -> pd.DataFrame:
+        """The scores whose mean is the headline, indexed by group."""
+        return pd.read_parquet(self.path / "tables" / "group_scores.parquet").set_index("group")
+
+    @cached_property
     def importance(self) -> pd.DataFrame:
         return self._csv("importance.csv")
 
@@ -84,7 +108,8 @@ class Run:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """The target and the features before imputation, indexed by `row`."""
-        return pd.read_parquet(self.path / "rows.parquet").set_index("row")
+        stored = pd.read_parquet(self.path / "rows.parquet").set_index("row")
+        return stored.rename(columns=stored.attrs["features"])
 
     @cached_property
     def context(self) -> pd.DataFrame:
@@ -119,6 +144,18 @@ class Run:
         """A `Table` that the run stored, or None. All `Effects` are in "effects", by `method`."""
         file = self.path / "tables" / f"{name}.parquet"
         return pd.read_parquet(file) if file.is_file() else None
+
+    def predict(
+        self, rows: pd.DataFrame | str | Path, explain: bool = False, trust: Collection[str] = ()
+    ) -> pd.DataFrame:
+        """Apply the stored features and model to a frame or a file, keeping its order and index.
+
+        `explain` adds SHAP values. `trust` names a class of your own that the model holds.
+        """
+        from fieldlens.store.predict import predict
+
+        source = rows if isinstance(rows, pd.DataFrame) else Path(rows)
+        return predict(self, source, explain, trust)[1]
 
     def _csv(self, name: str) -> pd.DataFrame:
         return pd.read_csv(

@@ -1,0 +1,38 @@
+# One experiment. Each line of `defaults` picks a file from the folder of that name.
+defaults:
+  - _self_
+  - features: basic
+  - split: auto
+  - dataset: sim_air # may pick its own features and split
+  - model: xgb
+  - explainer: shap
+  - selection: none
+  - search: none
+  - intervals: none
+  - experiment: null # a whole study, which may change any of the above
+  # A study's settings for one of its models or splits, where it has such a file.
+  - optional tuned: ${experiment}_${model}
+  - optional tuned@split: ${experiment}_${split}
+
+seed: 0
+
+paths:
+  data: ${oc.env:FIELDLENS_DATA,null} # null: the user's cache folder
+  output: outputs
+
+tracking:
+  mode: auto # online if logged in to W&B, else offline
+
+hydra:
+  help:
+    template: |
+      Fit, compare and explain regression models on field measurements.
+
+        python run.py dataset=table dataset.path=FILE dataset.target=COLUMN
+        python run.py -m model=xgb,knn dataset=beijing
+
+      Pick one option of each group with GROUP=OPTION, and set a key with KEY=VALUE.
+      With -m, every combination of comma-separated values is run.
+
+      $APP_CONFIG_GROUPS
+      docs/config.md lists every key. --cfg job prints the composed config.

@@ -1,0 +1,2 @@
+# Accumulated local effects, which stay sound when features are correlated.
+methods: [ale]

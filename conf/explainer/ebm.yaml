@@ -1,0 +1,2 @@
+# An explainable boosting machine's own terms.
+methods: [ebm]

@@ -1,0 +1,2 @@
+# A local linear surrogate for each row.
+methods: [lime]

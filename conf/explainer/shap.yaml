@@ -1,0 +1,2 @@
+# Shapley values: exact for trees and linear models, sampled for the rest.
+methods: [shap]

@@ -1,0 +1,2 @@
+# SHAP and LIME on the same rows, with their agreement.
+methods: [shap, lime]

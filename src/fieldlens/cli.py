@@ -1,0 +1,146 @@
+"""The `fieldlens` command. Each subcommand imports what it needs, so that all start quickly."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from fieldlens.errors import UserError, cause_of, quiet_libraries
+
+USAGE_ERROR, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    quiet_libraries()
+    sys.path.append(str(Path.cwd()))  # for an estimator class of the user's own
+    try:
+        if arguments[:1] == ["run"]:
+            return _run(arguments[1:])
+        options = _parser().parse_args(arguments)
+        options.command(options)
+    except UserError as error:
+        print(f"Error: {cause_of(error)}", file=sys.stderr)
+        return USAGE_ERROR
+    except OSError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nStopped. The same command goes on from the last finished fold.", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "fieldlens", description="Fit, compare and explain models of field measurements."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands.add_parser("run", help="run an experiment or a sweep: see `fieldlens run --help`")
+
+    compare = commands.add_parser("compare", help="every run below a folder, side by side")
+    compare.add_argument("folder", type=Path)
+    compare.add_argument("--out", type=Path, help="the page (default: FOLDER/comparison.html)")
+    compare.set_defaults(command=_compare)
+
+    predict = commands.add_parser("predict", help="apply a run's model to new rows")
+    predict.add_argument("run", type=Path, help="a run folder")
+    predict.add_argument("file", type=Path)
+    predict.add_argument("--out", type=Path, required=True, help=".csv, .tsv, .xlsx or .parquet")
+    predict.add_argument("--explain", action="store_true", help="add each row's SHAP values")
+    predict.add_argument("--trust", action="append", default=[], metavar="MODULE.CLASS")
+    predict.set_defaults(command=_predict)
+
+    init = commands.add_parser("init", help="write a ./conf with commented examples")
+    init.add_argument("file", type=Path, nargs="?", help="draft a dataset file for this table")
+    init.add_argument("--target", help="its column to predict")
+    init.set_defaults(command=_init)
+
+    sync = commands.add_parser("sync", help="send the runs below a folder to W&B")
+    sync.add_argument("folder", type=Path)
+    sync.set_defaults(command=_sync)
+
+    workspace = commands.add_parser("workspace", help="save a ready view in a W&B project")
+    workspace.add_argument("entity")
+    workspace.add_argument("project", nargs="?", default="fieldlens")
+    workspace.set_defaults(command=_workspace)
+
+    clear = commands.add_parser("clear-cache", help="remove cached work; runs are kept")
+    clear.add_argument("output", type=Path, nargs="?", default=Path("outputs"))
+    clear.set_defaults(command=_clear_cache)
+    return parser
+
+
+def _run(arguments: list[str]) -> int:
+    from fieldlens.config.composition import check_syntax, search_first
+
+    script = Path(sys.argv[0]).name
+    check_syntax(arguments, f"python {script}" if script.endswith(".py") else "fieldlens run")
+    folders = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    folders.add_argument("--config-dir", "-cd", type=Path)
+    folders.add_argument("--config-path", "-cp", type=Path)
+    given, rest = folders.parse_known_args(arguments)
+    for folder in (given.config_dir, given.config_path):
+        if folder and not folder.is_dir():
+            raise UserError(f"There is no folder {folder}.")
+    search_first([*filter(None, [given.config_path, given.config_dir]), Path("conf")])
+
+    from fieldlens.experiment import JobFailedError
+    from fieldlens.sweep import launch
+
+    try:
+        return launch(rest)
+    except JobFailedError as failure:
+        print(f"Error: {failure}", file=sys.stderr)
+        return 1
+
+
+def _compare(options: argparse.Namespace) -> None:
+    from fieldlens.report.comparison import compare
+    from fieldlens.store.find import find_runs
+
+    comparison = compare(
+        find_runs(options.folder), options.out or options.folder / "comparison.html"
+    )
+    print(*comparison.verdicts, f"Report: {comparison.path}", sep="\n")
+
+
+def _predict(options: argparse.Namespace) -> None:
+    from fieldlens.store.predict import predict_to_file
+    from fieldlens.store.run import Run
+
+    run = Run(options.run)
+    predictions = predict_to_file(run, options.file, options.out, options.explain, options.trust)
+    print(f"Wrote {len(predictions):,} predictions of {run.target} to {options.out}")
+    for flag, count in predictions.select_dtypes(bool).sum().items():
+        if count:
+            print(f"{count:,} rows are flagged {flag}.")
+
+
+def _init(options: argparse.Namespace) -> None:
+    from fieldlens.scaffold import init
+
+    for file in init(Path("conf"), options.file, options.target):
+        print(f"Wrote {file}")
+
+
+def _sync(options: argparse.Namespace) -> None:
+    from fieldlens.store.find import find_runs
+    from fieldlens.tracking.runs import send_later
+
+    print(*send_later(find_runs(options.folder)), sep="\n")
+
+
+def _workspace(options: argparse.Namespace) -> None:
+    from fieldlens.tracking.workspace import save_view
+
+    print(f"Saved the view: {save_view(options.entity, options.project)}")
+
+
+def _clear_cache(options: argparse.Namespace) -> None:
+    from fieldlens.store.cache import Cache
+
+    if not (options.output / "runs").is_dir():
+        raise UserError(f"{options.output} is not an output folder: it has no runs/.")
+    Cache(options.output / "cache").clear()
+    print(f"Cleared {options.output / 'cache'}")

@@ -1,0 +1,157 @@
+"""The typed config, checked before any work starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from platformdirs import user_cache_path
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from fieldlens.config.estimator import ModelSpec, candidate
+from fieldlens.config.validation import build, mapping, plain, refuse_unknown
+from fieldlens.data.spec import DatasetSpec
+from fieldlens.errors import UserError, suggestion
+from fieldlens.explainers.method import METHODS
+from fieldlens.explainers.selection import Selection
+from fieldlens.features.step import STEPS
+from fieldlens.models.conformal import Intervals
+from fieldlens.models.search import Search
+from fieldlens.pipeline.settings import Explainer, Settings
+from fieldlens.spatial.subareas import SubAreas
+from fieldlens.spatial.surface import Maps
+from fieldlens.splits.split import SPLITS
+from fieldlens.tracking.options import Tracking
+
+# Keys that change where and how fast a run happens, and nothing in its results.
+INCIDENTAL = ("paths", "threads", "cache", "tracking")
+
+
+@dataclass(frozen=True)
+class Paths:
+    data: Path = field(default_factory=lambda: user_cache_path("fieldlens"))
+    output: Path = Path("outputs")
+
+
+@dataclass(frozen=True)
+class CacheOptions:
+    enabled: bool = True
+    limit_gb: PositiveFloat = 5.0
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    dependence: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class ExplainerSpec:
+    methods: list[str] = field(default_factory=list)
+    optional: list[str] = field(default_factory=list)
+    rows: PositiveInt | None = None
+    folds: PositiveInt = 5
+
+
+@dataclass(frozen=True)
+class Common:
+    """The keys whose type does not depend on a choice."""
+
+    dataset: DatasetSpec
+    model: ModelSpec
+    seed: NonNegativeInt = 0
+    threads: PositiveInt | None = None
+    selection: Selection = field(default_factory=Selection)
+    search: Search = field(default_factory=Search)
+    intervals: Intervals = field(default_factory=Intervals)
+    subareas: SubAreas = field(default_factory=SubAreas)
+    maps: Maps = field(default_factory=Maps)
+    report: ReportOptions = field(default_factory=ReportOptions)
+    paths: Paths = field(default_factory=Paths)
+    cache: CacheOptions = field(default_factory=CacheOptions)
+    tracking: Tracking = field(default_factory=Tracking)
+
+
+@dataclass(frozen=True)
+class Config:
+    common: Common
+    settings: Settings
+    resolved: dict[str, Any]  # with every default written out
+
+
+def resolve(composed: DictConfig) -> dict[str, Any]:
+    """Plain values, with absolute `paths`."""
+    tree: Any = OmegaConf.to_container(composed)
+    tree.pop("hydra", None)
+    tree.pop("choices", None)
+    try:
+        given: Any = OmegaConf.to_container(OmegaConf.create(tree).paths, resolve=True)
+        paths = build(Paths, {key: value for key, value in given.items() if value}, "paths")
+        tree["paths"] = {key: str(path.expanduser().resolve()) for key, path in vars(paths).items()}
+        tree = OmegaConf.to_container(OmegaConf.create(tree), resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+    return tree
+
+
+def parse(tree: Mapping[str, Any], choices: Mapping[str, str]) -> Config:
+    chosen = ("features", "split", "explainer")
+    refuse_unknown(tree, [*chosen, *(each.name for each in fields(Common))], "")
+    nodes = {key: node for key, node in tree.items() if key not in chosen}
+    nodes["dataset"] = {"name": choices["dataset"]} | mapping(tree.get("dataset"), "dataset")
+    common = build(Common, nodes, "")
+    step, step_node = _of_kind(tree, "features", STEPS)
+    split, split_node = _of_kind(tree, "split", SPLITS)
+    explainer, explainer_node = _explainer(mapping(tree.get("explainer"), "explainer"))
+    model = candidate(common.model)
+    common.search.validate(model.estimator, model.grid)
+    settings = Settings(
+        seed=common.seed,
+        dataset=common.dataset,
+        features=step,
+        split=split,
+        model=model,
+        explainer=explainer,
+        selection=common.selection,
+        search=common.search,
+        intervals=common.intervals,
+    )
+    resolved = {"features": step_node, "split": split_node, "explainer": explainer_node}
+    return Config(common, settings, plain(common) | resolved)
+
+
+def _of_kind(
+    tree: Mapping[str, Any], key: str, kinds: Mapping[str, str]
+) -> tuple[Any, dict[str, Any]]:
+    node = mapping(tree.get(key), key)
+    kind = node.pop("kind", None)
+    options = build(_class_of(kind, kinds, f"{key}.kind"), node, key)
+    return options, {"kind": kind, **plain(options)}
+
+
+def _class_of(name: Any, classes: Mapping[str, str], key: str) -> Any:
+    if name not in classes:
+        raise UserError(f"{key} cannot be '{name}'. {suggestion(name, classes)}")
+    return resolve_name(classes[name])
+
+
+def _explainer(node: dict[str, Any]) -> tuple[Explainer, dict[str, Any]]:
+    refuse_unknown(node, [*(each.name for each in fields(ExplainerSpec)), *METHODS], "explainer")
+    own = {key: value for key, value in node.items() if key not in METHODS}
+    spec = build(ExplainerSpec, own, "explainer")
+    used = [*spec.methods, *spec.optional]
+    methods = {
+        name: build(
+            _class_of(name, METHODS, "explainer.methods"), node.get(name), f"explainer.{name}"
+        )
+        for name in [*used, *(key for key in node if key in METHODS)]
+    }
+    explainer = Explainer(
+        methods={name: methods[name] for name in spec.methods},
+        optional={name: methods[name] for name in spec.optional},
+        rows=spec.rows,
+        folds=spec.folds,
+    )
+    return explainer, plain(spec) | {name: plain(methods[name]) for name in used}

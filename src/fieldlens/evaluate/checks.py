@@ -1,0 +1,91 @@
+"""Checks on a run's results. Each says what to do, and stays quiet on a healthy run."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.errors import Check
+
+LEAST_SKILL = 0.02
+MOST_R2_GAP = 0.25
+SUSPICIOUS_R2 = 0.995
+STRONG_CORRELATION = 0.9
+MATERIAL_SHARE = 0.05  # of importance
+MOST_OUTSIDE = 0.05  # of test rows
+COVERAGE_SLACK = 0.03
+CORRELATION_ROWS = 5000
+
+
+def on_scores(
+    metrics: Mapping[str, float], predictions: pd.DataFrame, level: float
+) -> Iterator[Check]:
+    is_baseline = np.allclose(predictions["predicted"], predictions["baseline"])
+    if metrics["skill"] < LEAST_SKILL and not is_baseline:
+        yield Check(
+            "no_better_than_mean",
+            f"The model's RMSE ({metrics['rmse']:.3g}) is about that of predicting the training "
+            f"mean ({metrics['rmse_baseline']:.3g}), or worse. Its explanations describe the model "
+            "and not the data: add features, or try a simpler model.",
+        )
+    if metrics["r2_train"] - metrics["r2"] > MOST_R2_GAP and not is_baseline:
+        yield Check(
+            "train_test_gap",
+            f"R² is {metrics['r2_train']:.2f} on training rows and {metrics['r2']:.2f} on test "
+            "rows. Report the second; a simpler model or search=halving may narrow the gap.",
+        )
+    if metrics["r2"] > SUSPICIOUS_R2:
+        yield Check(
+            "likely_leak",
+            f"R² is {metrics['r2']:.4f}, which field measurements rarely allow. If a feature is "
+            "computed from the target or unknown at prediction time, put it in dataset.exclude.",
+        )
+    if "coverage" in metrics:
+        error = np.sqrt(level * (1 - level) / predictions["row"].nunique())
+        if metrics["coverage_pooled"] < level - max(COVERAGE_SLACK, 2 * error):
+            yield Check(
+                "under_coverage",
+                f"The {level:.0%} intervals hold only {metrics['coverage_pooled']:.1%} of the test "
+                "rows. Use intervals=conformal; if you did, the test rows differ from the training "
+                "rows, so read the intervals as too narrow.",
+            )
+    if zeros := predictions["row"][predictions["observed"] == 0].nunique():
+        yield Check(
+            "mape_skips_zeros",
+            f"MAPE leaves out {zeros:,} test rows whose target is zero. Prefer MAE or NMGE.",
+        )
+
+
+def on_correlation(
+    rows: pd.DataFrame, shares: pd.Series, sources: Mapping[str, str]
+) -> Iterator[Check]:
+    """Features that matter and move together. Those derived from one column are expected to."""
+    important = shares.index[shares >= MATERIAL_SHARE]
+    numeric = rows[important].select_dtypes("number")
+    matrix = numeric.iloc[:: max(len(rows) // CORRELATION_ROWS, 1)].corr("spearman")
+    pairs = [
+        f"'{first}' and '{second}' (ρ = {matrix.loc[first, second]:.2f})"
+        for position, first in enumerate(matrix)
+        for second in matrix.columns[position + 1 :]
+        if abs(matrix.loc[first, second]) > STRONG_CORRELATION
+        and sources.get(first, first) != sources.get(second, second)
+    ]
+    if pairs:
+        yield Check(
+            "correlated_features",
+            f"Strongly correlated features share their credit: {'; '.join(pairs[:3])}. Read each "
+            "pair as one, exclude one of them, or use explainer=ale.",
+        )
+
+
+def on_range(outside: pd.Series, shares: pd.Series | None) -> Iterator[Check]:
+    """`outside` is each feature's share of test rows beyond the training rows' range."""
+    if shares is not None:
+        outside = outside[shares.reindex(outside.index) >= MATERIAL_SHARE]
+    if len(beyond := outside[outside > MOST_OUTSIDE].nlargest(3)):
+        listed = ", ".join(f"'{name}' ({share:.0%})" for name, share in beyond.items())
+        yield Check(
+            "outside_training_range",
+            f"Test rows lie outside the training range of {listed}. The model extrapolates there: "
+            "exclude the feature, or add training data that covers it.",
+        )

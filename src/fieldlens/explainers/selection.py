@@ -1,0 +1,68 @@
+"""Feature selection by SHAP importance on the training rows."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from fieldlens.core import Estimator, Table, sample_rows
+from fieldlens.explainers.shap import Shap, attribute
+from fieldlens.models.model import Model, Training, fit
+
+CURVE_POINTS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    kind: Literal["none", "shap"] = "none"
+    share: Annotated[float, Field(gt=0, le=1)] = 0.95
+    rows: PositiveInt | None = None  # training rows to explain; by default as many as for SHAP
+    curve: bool = False
+
+    def ranking(self, model: Model, training: Training) -> pd.DataFrame:
+        """Features by falling share of importance, and whether each is kept."""
+        features = model.layout.features
+        count = self.rows or Shap().default_rows(model.estimator, len(features))
+        rows = sample_rows(training.values, count, training.seed)
+        importance = np.abs(attribute(model, rows, training.values, training.seed).values).mean(0)
+        ranked = pd.DataFrame({"feature": features, "share": importance / (importance.sum() or 1)})
+        ranked = ranked.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+        needed = ranked["share"].cumsum() - ranked["share"] < self.share
+        return ranked.assign(kept=needed | ranked["feature"].isin(model.layout.raw))
+
+    def curves(self, estimator: Estimator, training: Training, sources: Mapping[str, str]) -> Table:
+        """RMSE on an inner fold against the number of features kept, and of sensors.
+
+        A sensor is a column with all that is derived from it. The order comes from the inner
+        fold's own training rows.
+        """
+        fold = training.inner_folds()[-1]
+        inner = training.take(fold.train)
+        ranked = self.ranking(fit(estimator, inner), inner)
+        units = {"feature": ranked["feature"], "sensor": ranked["feature"].replace(dict(sources))}
+        points = []
+        for by, unit in units.items():
+            order = ranked["share"].groupby(unit).sum().sort_values(ascending=False).index
+            for count in _counts(len(order), every=by == "sensor"):
+                kept = set(ranked["feature"][unit.isin(order[:count])])
+                predicted = predict_with(kept, estimator, inner, training.values[fold.test])
+                rmse = np.sqrt(np.mean((predicted - training.target[fold.test]) ** 2))
+                points.append({"by": by, "count": count, "added": order[count - 1], "rmse": rmse})
+        return Table("selection_curve", pd.DataFrame(points))
+
+
+def predict_with(
+    features: Collection[str], estimator: Estimator, training: Training, values: np.ndarray
+) -> np.ndarray:
+    """Refit on these features alone, and predict rows that have all of them."""
+    layout, positions = training.layout.subset(features)
+    narrow = replace(training, layout=layout, values=training.values[:, positions])
+    return fit(estimator, narrow).predict(values[:, positions])
+
+
+def _counts(total: int, every: bool) -> Iterator[int]:
+    points = np.arange(1, total + 1) if every else np.geomspace(1, total, CURVE_POINTS).round()
+    return map(int, np.unique(points))

@@ -1,0 +1,1 @@
+"""From settings to a run folder, with plain typed arguments: nothing here knows Hydra."""

@@ -1,0 +1,138 @@
+"""The units' outcomes, gathered into the run folder."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.core import Table
+from fieldlens.data.load import describe
+from fieldlens.errors import Check
+from fieldlens.evaluate import checks
+from fieldlens.evaluate.optimism import nearness
+from fieldlens.evaluate.scores import group_scores, score_by, summarise
+from fieldlens.explainers.method import Effects, Importance
+from fieldlens.pipeline.study import Study
+from fieldlens.pipeline.unit import Outcome
+from fieldlens.splits.auto import Auto
+from fieldlens.splits.split import rows_of
+from fieldlens.store.writer import RunWriter
+
+IMPORTANCE_COLUMNS = ["method", "group", "fold", "feature", "mean_abs", "mean_signed", "share"]
+
+
+def store_data(study: Study, writer: RunWriter) -> None:
+    dataset = study.dataset
+    writer.rows(
+        "rows.parquet", study.inputs.assign(**{dataset.target: dataset.table[dataset.target]})
+    )
+    writer.rows("context.parquet", dataset.context)
+    writer.add([*describe(dataset), *study.checks()])
+    honest = Auto().pinned(rows_of(dataset)) if study.settings.split.design == "repeats" else None
+    if honest and honest.design != "repeats":
+        writer.add(nearness(dataset.context, study.folds[0], honest.kind))
+
+
+def store_outcomes(
+    study: Study, outcomes: Sequence[Outcome], writer: RunWriter
+) -> pd.Series | None:
+    """Write them all. Returns each feature's share of importance, if anything measured it."""
+    tables = _tables(outcomes)
+    writer.add([Table(name, frame) for name, frame in tables.items()])
+    writer.add(found for each in outcomes for found in each.results if isinstance(found, Check))
+    predictions = pd.concat([outcome.predictions for outcome in outcomes], ignore_index=True)
+    writer.frame("predictions.parquet", predictions)
+    metrics = _store_scores(study, predictions, tables, writer)
+    importance = _store_explanations(study, outcomes, writer)
+    shares = None
+    writer.add(checks.on_scores(metrics, predictions, study.settings.intervals.level))
+    if len(importance):
+        first = importance[importance["method"] == importance["method"].iloc[0]]
+        shares = first.groupby("feature")["share"].mean()
+        writer.add(checks.on_correlation(study.inputs, shares, study.dataset.sources))
+    writer.add(checks.on_range(tables["outside_range"].groupby("feature")["share"].mean(), shares))
+    return shares
+
+
+def _tables(outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
+    parts = defaultdict(list)
+    for outcome in outcomes:
+        for result in outcome.results:
+            if isinstance(result, Effects):
+                result = Table("effects", result.curves.assign(method=result.method))
+            if isinstance(result, Table):
+                parts[result.name].append(
+                    result.frame.assign(group=outcome.group, fold=outcome.fold)
+                )
+    return {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+
+
+def _store_scores(
+    study: Study, predictions: pd.DataFrame, tables: dict[str, pd.DataFrame], writer: RunWriter
+) -> dict[str, float]:
+    scores = score_by(predictions, ["group", "fold"])
+    fits = tables["training"].set_index(["group", "fold"])
+    design = study.settings.split.design
+    by_group = group_scores(predictions, scores, design)
+    metrics = summarise(predictions, scores, by_group, design, study.test_to_train)
+    metrics |= fits[["rmse_train", "r2_train"]].mean().to_dict()
+    metrics |= {"n_rows": len(study.inputs), "n_test": predictions["row"].nunique()}
+    metrics["n_features"] = study.inputs.shape[1]
+    if "selection" in tables:
+        fits["n_selected"] = tables["selection"].groupby(["group", "fold"])["kept"].sum()
+        metrics["n_selected"] = fits["n_selected"].mean()
+    keys = ["group", "fold"] if study.per_group else ["fold"]
+    scores = scores.join(fits if study.per_group else fits.droplevel("group"), on=keys)
+    writer.frame("scores.csv", scores)
+    writer.add([Table("group_scores", by_group.reset_index())])
+    writer.metrics(metrics)
+    return metrics
+
+
+def _store_explanations(
+    study: Study, outcomes: Sequence[Outcome], writer: RunWriter
+) -> pd.DataFrame:
+    features = study.inputs.columns
+    by_method = defaultdict(list)
+    for outcome in outcomes:
+        for keys, attributions in outcome.explained:
+            by_method[attributions.method].append((keys, attributions))
+    importance = []
+    for method, parts in by_method.items():
+        details = pd.concat(
+            [keys.assign(base=each.base, **each.details) for keys, each in parts], ignore_index=True
+        )
+        values = pd.DataFrame(np.concatenate([each.values for _, each in parts]), columns=features)
+        writer.attributions(method, details, values, _scale(study, parts[0][1].output))
+        importance.append(_mean_attributions(details, values).assign(method=method))
+    importance += _given_importance(outcomes, features)
+    table = pd.concat(importance, ignore_index=True) if importance else pd.DataFrame()
+    table = table.reindex(columns=IMPORTANCE_COLUMNS)
+    totals = table.groupby(["method", "group", "fold"])["mean_abs"].transform("sum")
+    table["share"] = (table["mean_abs"] / totals).fillna(0)
+    writer.frame("importance.csv", table)
+    return table
+
+
+def _scale(study: Study, output: str) -> str:
+    target, transform = study.dataset.target, study.settings.dataset.transform
+    fitted = target if transform == "none" else f"{transform}({target})"
+    return fitted if output == "mean" else f"{output} of {fitted}"
+
+
+def _mean_attributions(keys: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+    by = [keys["group"], keys["fold"]]
+    values = values.rename_axis(columns="feature")
+    means = {"mean_abs": values.abs().groupby(by).mean(), "mean_signed": values.groupby(by).mean()}
+    return pd.DataFrame({name: wide.stack() for name, wide in means.items()}).reset_index()
+
+
+def _given_importance(outcomes: Sequence[Outcome], features: pd.Index) -> Iterator[pd.DataFrame]:
+    for outcome in outcomes:
+        for result in outcome.results:
+            if isinstance(result, Importance):
+                # A shuffle that lowers the error shows no importance; its sign is kept beside it.
+                sizes = {"mean_abs": result.values.clip(min=0), "mean_signed": result.values}
+                keys = {"method": result.method, "group": outcome.group, "fold": outcome.fold}
+                yield pd.DataFrame({**keys, "feature": features, **sizes})

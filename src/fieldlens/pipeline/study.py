@@ -1,0 +1,159 @@
+"""The data of a run and its folds, checked against the settings before anything is fitted."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.core import Fold
+from fieldlens.data.dataset import GROUP, NO_GROUP, Dataset
+from fieldlens.data.load import keep_rows, load
+from fieldlens.errors import Check, UserError
+from fieldlens.explainers.method import Method
+from fieldlens.features.inputs import model_inputs
+from fieldlens.models import abilities
+from fieldlens.pipeline.settings import Settings
+from fieldlens.splits.auto import Auto
+from fieldlens.splits.split import Split, rows_of
+
+LEAST_TRAINING_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Study:
+    settings: Settings  # with its features and split pinned, and its optional methods settled
+    dataset: Dataset
+    inputs: pd.DataFrame  # what the model gets, for every row of the data set
+    raw: tuple[str, ...]
+    folds: list[Fold]
+
+    @property
+    def per_group(self) -> bool:
+        return _is_per_group(self.settings)
+
+    @cached_property
+    def members(self) -> dict[str, np.ndarray]:
+        """For each model that is fitted, the positions of its rows."""
+        if not self.per_group:
+            return {NO_GROUP: np.arange(len(self.inputs))}
+        return self.dataset.context.groupby(GROUP, observed=True).indices
+
+    @cached_property
+    def folds_by_model(self) -> dict[tuple[str, int], Fold]:
+        """Each (group, fold) that can be fitted and scored, counted within the group's rows."""
+        found = {}
+        for number, fold in enumerate(self.folds):
+            role = np.zeros(len(self.inputs), dtype=np.int8)
+            role[fold.train], role[fold.test] = 1, 2
+            for group, positions in self.members.items():
+                train, test = (np.flatnonzero(role[positions] == part) for part in (1, 2))
+                if len(train) >= LEAST_TRAINING_ROWS and len(test):
+                    found[group, number] = Fold(train, test)
+        return found
+
+    @property
+    def test_to_train(self) -> float:
+        return float(np.mean([len(fold.test) / len(fold.train) for fold in self.folds]))
+
+    @property
+    def lags_target(self) -> bool:
+        return self.dataset.target in self.dataset.sources.values()
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """Of all that is used; of the targets alone; and of the folds."""
+        target = self.dataset.table[[self.dataset.target]]
+        folds = hashlib.sha256()
+        for fold in self.folds:
+            folds.update(fold.train.tobytes() + b"|" + fold.test.tobytes())
+        return {
+            "data": _hash_frames(self.inputs, target, self.dataset.context),
+            "rows": _hash_frames(target),
+            "folds": folds.hexdigest(),
+        }
+
+    def checks(self) -> list[Check]:
+        unscored = sorted(set(self.members) - {group for group, _ in self.folds_by_model})
+        message = (
+            f"Not scored, for want of test rows or of {LEAST_TRAINING_ROWS} training rows: "
+            f"{', '.join(unscored[:10])}. Set dataset.per_group=false to fit one model for all."
+        )
+        return [*self.dataset.checks, *([Check("group_not_scored", message)] if unscored else [])]
+
+
+def prepare(settings: Settings, data_folder: Path, frame: pd.DataFrame | None = None) -> Study:
+    is_auto = isinstance(settings.split, Auto)
+    dataset = load(settings.dataset, data_folder, settings.seed, frame, strict_context=is_auto)
+    step = settings.features.pinned(dataset)
+    dataset = keep_rows(step.derive(dataset), settings.dataset)
+    dataset, split = _splittable(dataset, settings.split)
+    settings = replace(settings, features=step, split=split)
+    inputs, raw = _inputs(dataset, settings)
+    methods = _usable_methods(settings, list(inputs.columns))
+    settings = replace(settings, explainer=replace(settings.explainer, methods=methods))
+    study = Study(settings, dataset, inputs, raw, split(rows_of(dataset), settings.seed))
+    _refuse_impossible(study)
+    return study
+
+
+def _is_per_group(settings: Settings) -> bool:
+    return settings.dataset.per_group and not settings.split.pools_groups
+
+
+def _splittable(dataset: Dataset, split: Split) -> tuple[Dataset, Split]:
+    """The rows that have what the split needs, and the split with its defaults settled."""
+    if isinstance(split, Auto):
+        split = split.pinned(rows_of(dataset))
+    for column in split.needs:
+        known = dataset.require(column, f"split={split.kind}").notna()
+        dataset = dataset.keep(known, f"no {column} for the split")
+    return dataset, split.pinned(rows_of(dataset))
+
+
+def _inputs(dataset: Dataset, settings: Settings) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    estimator = settings.model.estimator
+    raw = tuple(dataset.raw_columns(abilities.required_columns(estimator), "The model").columns)
+    features = list(dataset.features)
+    is_pooled = not _is_per_group(settings) and dataset.context[GROUP].nunique() > 1
+    if is_pooled and dataset.group_feature:
+        features.append(dataset.group_feature)
+    return model_inputs(dataset, features if abilities.uses_features(estimator) else [], raw), raw
+
+
+def _usable_methods(settings: Settings, features: list[str]) -> dict[str, Method]:
+    methods = dict(settings.explainer.methods)
+    for method in methods.values():
+        method.validate(settings.model.estimator, features)
+    for name, method in settings.explainer.optional.items():
+        with suppress(UserError):
+            method.validate(settings.model.estimator, features)
+            methods[name] = method
+    return methods
+
+
+def _refuse_impossible(study: Study) -> None:
+    split = study.settings.split
+    if study.lags_target and split.design != "time":
+        raise UserError(
+            f"Lags of the target '{study.dataset.target}' would leak test targets into training "
+            f"under split={split.kind}. Use split=temporal or split=rolling."
+        )
+    if not study.folds_by_model:
+        largest = max(map(len, study.members.values()))
+        remedy = "Set dataset.per_group=false, or add" if len(study.members) > 1 else "Add"
+        raise UserError(
+            f"split={split.kind} leaves no fold with {LEAST_TRAINING_ROWS} training rows and a "
+            f"test row: the largest group has {largest} measured rows. {remedy} rows."
+        )
+
+
+def _hash_frames(*frames: pd.DataFrame) -> str:
+    digest = hashlib.sha256()
+    for frame in frames:
+        digest.update(repr(list(frame.columns)).encode())
+        digest.update(pd.util.hash_pandas_object(frame).to_numpy().tobytes())
+    return digest.hexdigest()

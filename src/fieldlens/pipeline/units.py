@@ -1,0 +1,102 @@
+"""A study, cut into its units of work."""
+
+import math
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fieldlens.core import Integers, seed_for
+from fieldlens.data.dataset import EASTING, GROUP
+from fieldlens.pipeline.fitting import Rows
+from fieldlens.pipeline.study import LEAST_TRAINING_ROWS, Study
+from fieldlens.pipeline.unit import Refit, Unit
+from fieldlens.splits.split import rows_of
+from fieldlens.store.cache import Cache
+
+# Up to this many groups, each gets a method's default number of rows; more groups share them.
+FULLY_EXPLAINED_GROUPS = 12
+
+
+class Units:
+    def __init__(self, study: Study, cache: Cache) -> None:
+        self.study, self.settings = study, study.settings
+        self.cache = cache.within(study.hashes["data"], study.per_group, study.settings.seed)
+
+    @cached_property
+    def rows(self) -> dict[str, Rows]:
+        study, context = self.study, rows_of(self.study.dataset)
+        if not study.per_group:  # spare a copy of the whole table
+            return {group: Rows(group, study.inputs, context, study.raw) for group in study.members}
+        return {
+            group: Rows(group, study.inputs.iloc[positions], context.iloc[positions], study.raw)
+            for group, positions in study.members.items()
+        }
+
+    def of_folds(self) -> list[Unit]:
+        to_explain, sources = self._to_explain(), self.study.dataset.sources
+        cache = self.cache.within(self.study.hashes["folds"])
+        return [
+            Unit(
+                self.rows[group],
+                number,
+                fold,
+                to_explain[group, number],
+                sources,
+                self.settings,
+                cache,
+            )
+            for (group, number), fold in self.study.folds_by_model.items()
+        ]
+
+    def refits(self, folder: Path, shares: pd.Series | None) -> list[Refit]:
+        weights = None if shares is None else shares.reindex(self.study.inputs.columns).to_numpy()
+        has_map = EASTING in self.study.dataset.context
+        fittable = [rows for rows in self.rows.values() if len(rows.inputs) >= LEAST_TRAINING_ROWS]
+        return [
+            Refit(rows, self.settings, self.cache, weights, folder, index, has_map)
+            for index, rows in enumerate(fittable)
+        ]
+
+    def _to_explain(self) -> dict[tuple[str, int], dict[str, Integers]]:
+        """For each unit and method, the test rows to explain.
+
+        A group's rows are spread over its first folds. They come in an order that the seed fixes,
+        so a costly method's rows are among a cheap one's, and the same for every model.
+        """
+        by_group = defaultdict(list)
+        for unit, fold in self.study.folds_by_model.items():
+            groups = self.rows[unit[0]].context[GROUP].iloc[fold.test]
+            for group, positions in groups.groupby(groups, observed=True).indices.items():
+                by_group[group].append((unit, positions))
+        quotas = self._quotas(len(by_group))
+        chosen: dict[tuple[str, int], dict[str, list[Integers]]] = defaultdict(dict)
+        for group, parts in by_group.items():
+            parts = parts[: self.settings.explainer.folds]
+            for place, (unit, positions) in enumerate(parts):
+                rng = np.random.default_rng(seed_for(self.settings.seed, group, unit[1], "rows"))
+                order = rng.permutation(positions)
+                for name, quota in quotas.items():
+                    if count := len(range(place, quota, len(parts))):
+                        chosen[unit].setdefault(name, []).append(order[:count])
+        return {
+            unit: {name: _in_turn(parts) for name, parts in chosen[unit].items()}
+            for unit in self.study.folds_by_model
+        }
+
+    def _quotas(self, n_groups: int) -> dict[str, int]:
+        explainer, estimator = self.settings.explainer, self.settings.model.estimator
+        share = min(1, FULLY_EXPLAINED_GROUPS / n_groups)
+        return {
+            name: explainer.rows
+            or math.ceil(share * method.default_rows(estimator, self.study.inputs.shape[1]))
+            for name, method in explainer.methods.items()
+        }
+
+
+def _in_turn(parts: list[Integers]) -> Integers:
+    """A row of each group in turn: the score card takes the first few as a sample of them all."""
+    turns = np.concatenate([np.arange(len(part)) for part in parts])
+    return np.concatenate(parts)[np.argsort(turns, kind="stable")]

@@ -1,0 +1,75 @@
+"""Random splits, stratified within each group. They flatter data with time or coordinates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+
+from fieldlens.core import Fold, Integers, seed_for
+from fieldlens.data.dataset import GROUP, TIME
+from fieldlens.splits.split import TARGET, Split, check_fraction, hold_out, partition
+
+MOST_STRATA = 10
+LEAST_STRATUM_ROWS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Stratified(Split):
+    design = "repeats"
+
+    test_fraction: float = 0.2
+    repeats: PositiveInt = 1
+
+    def __post_init__(self) -> None:
+        check_fraction(self.test_fraction)
+
+    def strata(self, rows: pd.DataFrame) -> Integers:
+        raise NotImplementedError
+
+    def __call__(self, rows: pd.DataFrame, seed: int) -> list[Fold]:
+        is_test = np.zeros((self.repeats, len(rows)), dtype=bool)
+        for name, members in self._strata_members(rows):
+            # A stratum of two rows or more is in both parts.
+            count = min(max(round(self.test_fraction * len(members)), 1), len(members) - 1)
+            for repeat in range(self.repeats):
+                rng = np.random.default_rng(seed_for(seed, name, repeat))
+                is_test[repeat, rng.permutation(members)[:count]] = True
+        return [hold_out(repeat) for repeat in is_test]
+
+    def inner(self, rows: pd.DataFrame, count: int, seed: int) -> list[Fold]:
+        rng = np.random.default_rng(seed)
+        dealt = np.concatenate([rng.permutation(part) for _, part in self._strata_members(rows)])
+        return partition(np.argsort(dealt) % count)
+
+    def _strata_members(self, rows: pd.DataFrame) -> Iterator[tuple[str, Integers]]:
+        for group, positions in rows.groupby(GROUP, observed=True).indices.items():
+            strata = self.strata(rows.iloc[positions])
+            for stratum in np.unique(strata):
+                yield f"{group}/{stratum}", positions[strata == stratum]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepeatedRandom(_Stratified):
+    """Each repeat tests on a share of every quantile of the target."""
+
+    kind = "repeated_random"
+
+    repeats: PositiveInt = 5
+
+    def strata(self, rows: pd.DataFrame) -> Integers:
+        count = min(MOST_STRATA, max(len(rows) // LEAST_STRATUM_ROWS, 1))
+        ranks = rows[TARGET].rank(method="first").to_numpy(dtype=int) - 1
+        return ranks * count // len(rows)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StratifiedMonthly(_Stratified):
+    """Tests on a share of every month of every year."""
+
+    kind = "stratified_monthly"
+    needs = (TIME,)
+
+    def strata(self, rows: pd.DataFrame) -> Integers:
+        return rows[TIME].to_numpy().astype("datetime64[M]").astype(int)

@@ -1,0 +1,105 @@
+"""Splits that hold out whole blocks of space, or whole groups."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+from scipy.spatial import KDTree
+
+from fieldlens.core import Floats, Fold, Integers
+from fieldlens.data.dataset import EASTING, GROUP, NORTHING
+from fieldlens.errors import UserError
+from fieldlens.splits.split import Split, partition
+
+ROUND_SIZES = [step * 10.0**power for power in range(5, -1, -1) for step in (5, 2, 1)]  # metres
+BLOCKS_PER_FOLD = 10
+
+FoldCount = Annotated[int, Field(ge=2)]
+
+
+def deal_blocks(block_of_row: Integers, count: int, seed: int) -> list[Fold]:
+    """Folds of about equal size: in random order, each block joins the smallest so far."""
+    sizes = np.bincount(block_of_row)
+    totals = np.zeros(count, dtype=int)
+    part_of_block = np.empty(len(sizes), dtype=int)
+    for block in np.random.default_rng(seed).permutation(len(sizes)):
+        part_of_block[block] = totals.argmin()
+        totals[part_of_block[block]] += sizes[block]
+    return partition(part_of_block[block_of_row])
+
+
+def _blocks(points: Floats, size: float) -> Integers:
+    cells = np.floor(points / size)
+    return pd.factorize(cells[:, 0] + 1j * cells[:, 1])[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpatialBlock(Split):
+    """Squares of one grid, shared by all groups, dealt into folds (Roberts et al., 2017)."""
+
+    kind = "spatial_block"
+    design = "blocks"
+    needs = (EASTING, NORTHING)
+
+    size: PositiveFloat | None = None  # metres
+    buffer: NonNegativeFloat = 0.0  # training rows this near a test row are left out
+    folds: FoldCount = 5
+
+    def pinned(self, rows: pd.DataFrame) -> "SpatialBlock":
+        """The largest round size that gives every fold enough blocks, none of them dominant."""
+        if self.size:
+            return self
+        points = rows[[EASTING, NORTHING]].to_numpy()
+        finest = np.bincount(_blocks(points, ROUND_SIZES[-1]))
+        wanted = min(BLOCKS_PER_FOLD * self.folds, len(finest))
+        largest = max(len(rows) / (2 * self.folds), finest.max())
+        counts = ((size, np.bincount(_blocks(points, size))) for size in ROUND_SIZES)
+        size = next(size for size, held in counts if len(held) >= wanted and held.max() <= largest)
+        return replace(self, size=size)
+
+    def __call__(self, rows: pd.DataFrame, seed: int) -> list[Fold]:
+        return self.inner(rows, self.folds, seed)
+
+    def inner(self, rows: pd.DataFrame, count: int, seed: int) -> list[Fold]:
+        points = rows[[EASTING, NORTHING]].to_numpy()
+        size = self.pinned(rows).size or 0.0
+        folds = deal_blocks(_blocks(points, size), count, seed)
+        if len(folds) < 2:
+            raise UserError(
+                f"split=spatial_block: the rows lie in one block of {size:g} m. "
+                "Lower split.size, or use split=repeated_random."
+            )
+        return [self._buffered(fold, points) for fold in folds] if self.buffer else folds
+
+    def _buffered(self, fold: Fold, points: Floats) -> Fold:
+        distances, _ = KDTree(points[fold.test]).query(points[fold.train])
+        if not (is_far := distances > self.buffer).any():
+            raise UserError(f"split.buffer={self.buffer:g} m leaves no training rows: lower it.")
+        return Fold(fold.train[is_far], fold.test)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeaveGroupOut(Split):
+    """Each group in turn is the test set. More groups than `folds` share the folds."""
+
+    kind = "leave_group_out"
+    design = "blocks"
+    pools_groups = True
+
+    folds: FoldCount = 20
+
+    def __call__(self, rows: pd.DataFrame, seed: int) -> list[Fold]:
+        return self.inner(rows, self.folds, seed)
+
+    def inner(self, rows: pd.DataFrame, count: int, seed: int) -> list[Fold]:
+        group_of_row, groups = pd.factorize(rows[GROUP], sort=True)
+        if len(groups) < 2:
+            raise UserError(
+                "split=leave_group_out needs two groups or more (three with search, stacking or "
+                "conformal intervals): set dataset.group, or use split=auto."
+            )
+        if len(groups) <= count:
+            return partition(group_of_row)
+        return deal_blocks(group_of_row, count, seed)

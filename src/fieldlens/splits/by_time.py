@@ -1,0 +1,83 @@
+"""Splits that keep time's order, cut at the same moments for all groups."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+
+from fieldlens.core import Fold, duration
+from fieldlens.data.dataset import TIME
+from fieldlens.errors import UserError
+from fieldlens.splits.split import Split, check_fraction
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Ordered(Split):
+    needs = (TIME,)
+
+    gap: str = "0h"  # between the last training row and the first test row
+
+    def inner(self, rows: pd.DataFrame, count: int, seed: int) -> list[Fold]:
+        return self._final_windows(rows[TIME], min(0.5, 0.2 * count), count)
+
+    def _final_windows(self, time: pd.Series, fraction: float, count: int) -> list[Fold]:
+        quantiles = np.linspace(1 - fraction, 1, count, endpoint=False)
+        starts = time.quantile(quantiles, interpolation="higher").drop_duplicates()
+        return self._windows(time, list(starts))
+
+    def _windows(self, time: pd.Series, starts: list[pd.Timestamp]) -> list[Fold]:
+        gap = duration(self.gap, "split.gap")
+        folds = []
+        for start, end in pairwise([*starts, time.max() + pd.Timedelta("1s")]):
+            is_test = time.between(start, end, inclusive="left")
+            fold = Fold(np.flatnonzero(time < start - gap), np.flatnonzero(is_test))
+            if not (len(fold.train) and len(fold.test)):
+                raise UserError(
+                    f"split={self.kind}: testing from {start} with a gap of {self.gap} leaves no "
+                    f"{'test' if len(fold.train) else 'training'} rows, as the data runs from "
+                    f"{time.min()} to {time.max()}. Change the split's date, fraction or gap, "
+                    "or use split=repeated_random."
+                )
+            folds.append(fold)
+        return folds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Temporal(_Ordered):
+    """Tests on the final `test_fraction` of the rows if given, else from `test_from`, else 20%."""
+
+    kind = "temporal"
+    design = "time"
+
+    test_from: str | None = None
+    test_fraction: float | None = None
+
+    def __post_init__(self) -> None:
+        check_fraction(self.test_fraction)
+
+    def __call__(self, rows: pd.DataFrame, seed: int) -> list[Fold]:
+        if self.test_fraction or not self.test_from:
+            return self._final_windows(rows[TIME], self.test_fraction or 0.2, 1)
+        start = pd.to_datetime(self.test_from, format="ISO8601", utc=True, errors="coerce")
+        if pd.isna(start):
+            raise UserError(f"split.test_from: write '{self.test_from}' as a date like 2017-01-31.")
+        return self._windows(rows[TIME], [start.tz_localize(None)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rolling(_Ordered):
+    """Cuts the final `test_fraction` into windows, and trains on all that precedes each."""
+
+    kind = "rolling"
+    design = "time"
+
+    folds: PositiveInt = 5
+    test_fraction: float = 0.5
+
+    def __post_init__(self) -> None:
+        check_fraction(self.test_fraction)
+
+    def __call__(self, rows: pd.DataFrame, seed: int) -> list[Fold]:
+        return self._final_windows(rows[TIME], self.test_fraction, self.folds)

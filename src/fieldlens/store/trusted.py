@@ -1,0 +1,34 @@
+"""The types that a stored model may hold, beyond those that skops itself trusts."""
+
+TRUSTED = frozenset(
+    {
+        "collections.OrderedDict",
+        "collections.defaultdict",
+        "fieldlens.features.imputation.Imputation",
+        "fieldlens.features.impute.KnnImputer",
+        "fieldlens.features.layout.Layout",
+        "fieldlens.models.applicability.Applicability",
+        "fieldlens.models.column.Column",
+        "fieldlens.models.conformal.Margins",
+        "fieldlens.models.ebm.EBM",
+        "fieldlens.models.knn.KnnRegressor",
+        "fieldlens.models.kriging.Kriging",
+        "fieldlens.models.kriging_field.Covariance",
+        "fieldlens.models.kriging_field.Field",
+        "fieldlens.models.log_distance.Curve",
+        "fieldlens.models.log_distance.LogDistance",
+        "fieldlens.models.model.Model",
+        "fieldlens.models.ngboost.NGBoost",
+        "fieldlens.models.predictor.Predictor",
+        "fieldlens.models.stacking.EBM2NGB",
+        "interpret.glassbox._ebm._ebm.ExplainableBoostingRegressor",
+        "lightgbm.basic.Booster",
+        "lightgbm.sklearn.LGBMRegressor",
+        "numpy.dtype",
+        "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+        "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+        "sklearn.tree._tree.Tree",
+        "xgboost.core.Booster",
+        "xgboost.sklearn.XGBRegressor",
+    }
+)

@@ -1,0 +1,126 @@
+"""A run folder, opened for writing."""
+
+import json
+import secrets
+import shutil
+import traceback
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from filelock import FileLock
+
+from fieldlens.core import Table
+from fieldlens.data.write import defused
+from fieldlens.errors import Check
+from fieldlens.store.files import atomic, write_bytes, write_json
+from fieldlens.store.run import FORMAT_VERSION, KEYS, Run, run_name
+
+CHECKPOINTS = "checkpoints"
+
+
+class RunWriter:
+    """Hold `lock` while writing. The status turns to `finished` last of all."""
+
+    def __init__(self, output: Path, choices: Mapping[str, str], identity: str) -> None:
+        self.path = output / "runs" / f"{run_name(choices)}-{identity[:10]}"
+        self.lock = FileLock(output / "locks" / identity[:10])
+        self.checkpoints = self.path / CHECKPOINTS
+        self.info: dict[str, Any] = {}
+
+    def _earlier(self) -> dict[str, Any]:
+        with suppress(FileNotFoundError, json.JSONDecodeError):
+            return json.loads((self.path / "run.json").read_bytes())
+        return {}
+
+    @property
+    def is_finished(self) -> bool:
+        return self._earlier().get("status") == "finished"
+
+    def start(self, config: Mapping[str, Any], **info: Any) -> None:
+        """Begin, or begin again: only the id and the checkpoints survive an unfinished attempt."""
+        self.info = {
+            "format_version": FORMAT_VERSION,
+            "id": self._earlier().get("id", secrets.token_hex(6)),
+            "status": "running",
+            "error": None,
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "seconds": {},
+            "checks": [],
+        }
+        self.update(**info)
+        for stale in self.path.iterdir():
+            if stale.name not in (CHECKPOINTS, "run.json"):
+                shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+        text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+        write_bytes(self.path / "config.yaml", text.encode())
+
+    def update(self, **info: Any) -> None:
+        self.info |= info
+        write_json(self.path / "run.json", self.info)
+
+    def add(self, results: Iterable[Table | Check]) -> None:
+        """Store tables, and the first check of each code."""
+        checks = {check["code"]: check for check in self.info["checks"]}
+        for result in results:
+            if isinstance(result, Table):
+                self.frame(f"tables/{result.name}.parquet", result.frame)
+            else:
+                checks.setdefault(result.code, asdict(result))
+        self.update(checks=list(checks.values()))
+
+    def frame(self, name: str, frame: pd.DataFrame) -> None:
+        with atomic(self.path / name) as draft:
+            if name.endswith(".csv"):
+                defused(frame).to_csv(draft, index=False)
+            else:
+                frame.to_parquet(draft, index=False)
+
+    def rows(self, name: str, frame: pd.DataFrame) -> None:
+        """Store a frame indexed by `row` whose columns have the user's names."""
+        self.frame(name, _beside(pd.DataFrame({"row": frame.index}), frame))
+
+    def attributions(
+        self, method: str, details: pd.DataFrame, values: pd.DataFrame, output: str
+    ) -> None:
+        """`details` has KEYS and `base`; `values` has a column for each feature."""
+        frame = _beside(details[[*KEYS, *details.columns.difference(KEYS)]], values)
+        frame.attrs["output"] = output
+        self.frame(f"attributions/{method}.parquet", frame)
+
+    def metrics(self, metrics: Mapping[str, Any]) -> None:
+        write_json(self.path / "metrics.json", dict(metrics))
+
+    def file(self, name: str, content: bytes) -> None:
+        write_bytes(self.path / name, content)
+
+    def finish(self, seconds: Mapping[str, float]) -> Run:
+        self.update(status="finished", seconds=dict(seconds))
+        shutil.rmtree(self.checkpoints, ignore_errors=True)
+        return Run(self.path)
+
+    def fail(self, cause: str, error: BaseException) -> None:
+        self.update(status="failed", error=cause)
+        self.file("error.log", "".join(traceback.format_exception(error)).encode())
+
+    def discard(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+
+def _beside(own: pd.DataFrame, users: pd.DataFrame) -> pd.DataFrame:
+    """Our columns, then the user's. Where names clash, the user's gains an underscore."""
+    original: dict[str, str] = {}
+    for name in users:
+        stored = name
+        while stored in own or stored in original or (stored != name and stored in users):
+            stored += "_"
+        original[stored] = name
+    users = users.set_axis(list(original), axis=1).reset_index(drop=True)
+    frame = pd.concat([own.reset_index(drop=True), users], axis=1)
+    frame.attrs = {"features": original}
+    return frame

@@ -1,0 +1,1 @@
+"""Weights & Biases, from run folders alone. No other package imports wandb."""

@@ -1,0 +1,45 @@
+"""A ready view of a W&B project's runs."""
+
+from typing import Any
+
+from fieldlens.errors import UserError
+
+SCORES = ("rmse", "r2", "mae", "skill")
+FIGURES = ("observed_predicted", "residuals", "shap_importance", "shap_beeswarm")
+
+
+def view(entity: str, project: str) -> Any:
+    try:
+        import wandb_workspaces.reports.v2 as panels
+        import wandb_workspaces.workspaces as workspaces
+    except ModuleNotFoundError:
+        raise UserError(
+            "This command needs one more package: pip install wandb-workspaces"
+        ) from None
+
+    scores = [panels.BarPlot(title=score, metrics=[score]) for score in SCORES]
+    cost = panels.ScatterPlot(title="Error against time", x="seconds", y="rmse")
+    figures = [panels.MediaBrowser(media_keys=[f"figures/{name}"]) for name in FIGURES]
+    return workspaces.Workspace(
+        name="fieldlens",
+        entity=entity,
+        project=project,
+        sections=[
+            workspaces.Section(name="Scores", panels=[*scores, cost], is_open=True),
+            workspaces.Section(name="Figures", panels=figures, is_open=True),
+        ],
+        runset_settings=workspaces.RunsetSettings(
+            filters=[workspaces.Metric("JobType") == "run"],
+            groupby=[workspaces.Config("dataset"), workspaces.Config("split")],
+            order=[workspaces.Ordering(workspaces.Summary("rmse"), ascending=True)],
+        ),
+    )
+
+
+def save_view(entity: str, project: str) -> str:
+    """Returns the view's address."""
+    import wandb
+
+    if not wandb.login(prompt=False, verify=False):
+        raise UserError("You are not logged in to W&B: run `wandb login`.")
+    return view(entity, project).save().url
