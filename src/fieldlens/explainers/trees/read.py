@@ -115,16 +115,17 @@ def _booster(estimator: Estimator) -> Ensemble:
             missing = np.nan if estimator.missing is None else estimator.missing
             return _parsed(treelite.frontend.from_xgboost(booster), np.float32, missing)
         if is_lightgbm(estimator):
-            missing = 0 if estimator.booster_.params.get("zero_as_missing") else np.nan
-            return _parsed(treelite.frontend.from_lightgbm(estimator.booster_), np.float64, missing)
+            if estimator.booster_.params.get("zero_as_missing"):
+                raise NotCoveredError("it takes zero as missing")  # treelite loses the direction
+            return _parsed(treelite.frontend.from_lightgbm(estimator.booster_), np.float64)
         if estimator.is_categorical_ is not None:
             raise NotCoveredError("it splits on categories")
-        return _parsed(treelite.sklearn.import_model(estimator), np.float64, np.nan)
+        return _parsed(treelite.sklearn.import_model(estimator), np.float64)
     except treelite.TreeliteError as error:
         raise NotCoveredError(f"treelite cannot read it ({error})") from error
 
 
-def _parsed(model: Any, precision: type, missing: float) -> Ensemble:
+def _parsed(model: Any, precision: type, missing: float = np.nan) -> Ensemble:
     if not model.num_tree:
         raise NotCoveredError("it has no trees")
     header = model.get_header_accessor()
