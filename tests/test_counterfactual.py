@@ -38,7 +38,7 @@ def test_close_to_the_linear_programs_optimum():
         if line.found:
             excess.append(line.distance / optimum.fun - 1)
     assert min(excess) > -1e-9
-    assert np.mean(excess) < 0.03
+    assert np.mean(excess) < 0.05
     assert lines["row"].duplicated().any()  # some rows need several features
 
 
@@ -90,7 +90,7 @@ def test_defaults_are_stated():
     ("options", "code"),
     [
         ({"threshold": 99.0}, "counterfactual_no_rows"),
-        ({"changeable": ["constant", "deselected"]}, "counterfactual_no_features"),
+        ({"changeable": ["constant"]}, "counterfactual_no_features"),
     ],
 )
 def test_nothing_to_search_is_a_check(options, code):

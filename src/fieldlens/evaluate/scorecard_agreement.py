@@ -1,7 +1,7 @@
 """Whether explanations agree: one method with itself across folds, and methods with each other.
 
 Attributions have a column for each feature and are indexed by (`row`, `group`, `fold`).
-Importance has the same columns and is indexed by (`group`, `fold`).
+Importance has the same columns, and a line for each fitted model.
 """
 
 from collections.abc import Mapping
@@ -13,6 +13,8 @@ import pandas as pd
 from fieldlens.core import Floats
 
 UNIT = ["group", "fold"]
+# Names an explained row in any table: a pooled model's tables do not give the rows' own groups.
+EXPLAINED_ROW = ["row", "fold"]
 MOST_TOP = 5
 RANK_INTERVAL = (0.05, 0.95)
 
@@ -26,20 +28,19 @@ def scaled_lime(weights: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame
     """LIME's weights on SHAP's scale, given the table "lime_conditions"."""
     from fieldlens.explainers.lime import on_shap_scale
 
-    frequency = conditions.pivot(index=weights.index.names, columns="feature", values="frequency")
-    factors = on_shap_scale(np.ones(weights.shape), frequency.reindex_like(weights).to_numpy())
-    return weights * factors
+    frequency = conditions.pivot(index=EXPLAINED_ROW, columns="feature", values="frequency")
+    lined_up = frequency.loc[weights.index.droplevel("group"), weights.columns]
+    return on_shap_scale(weights, lined_up.to_numpy())
 
 
 def shares(importance: pd.DataFrame) -> pd.Series:
-    """Each feature's mean share, in which every group and fold counts equally, largest first."""
-    sizes = importance.fillna(0).clip(lower=0)
-    return sizes.div(sizes.sum(axis=1), axis=0).mean().fillna(0).sort_values(ascending=False)
+    """Each feature's mean share, in which every group and fold counts equally."""
+    return importance.div(importance.sum(axis=1), axis=0).mean().fillna(0)
 
 
 def rank_intervals(importance: pd.DataFrame) -> pd.DataFrame:
     """Each feature's `median` rank over groups and folds, with the `low` and `high` of 90%."""
-    ranks = importance.fillna(0).rank(axis=1, ascending=False)
+    ranks = importance.rank(axis=1, ascending=False)
     low, high = RANK_INTERVAL
     bounds = {
         "low": ranks.quantile(low, interpolation="lower"),
@@ -92,7 +93,7 @@ def agreement(
         scores["sign"] = ((directions[0] * directions[1]).reindex(top).dropna() > 0).mean()
         lines.append(names | {"level": "overall"} | scores)
         if len(first):
-            by_row = row_agreement(first.fillna(0).to_numpy(), second.fillna(0).to_numpy())
+            by_row = row_agreement(first.to_numpy(), second.to_numpy())
             lines.append(names | {"level": "by row"} | by_row)
     return pd.DataFrame(lines)
 

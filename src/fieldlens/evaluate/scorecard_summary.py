@@ -11,13 +11,9 @@ FEWEST_PAIRED_ROWS = 5
 
 
 def faithfulness_by_row(faithfulness: pd.DataFrame) -> pd.DataFrame:
-    """Mean changes, on the rows that every method scored: columns (`ranked` or `random`, method).
-
-    Methods that share too few rows keep their own, with NaN for the others'.
-    """
+    """Mean changes, on the rows that every method scored. Columns: (ranked or random, method)."""
     areas = faithfulness.pivot_table(["ranked", "random"], index=[*UNIT, "row"], columns="method")
-    shared = areas.dropna()
-    return shared if len(shared) >= FEWEST_PAIRED_ROWS else areas
+    return areas.dropna()
 
 
 def score_card(
@@ -74,7 +70,7 @@ def verdict(card: pd.DataFrame, faithfulness: pd.DataFrame | None, names: Mappin
     others = " and ".join(
         f"{ratios[method]:.2f} for {names[method]}" for method in ratios.index[1:]
     )
-    claim, test = _contest(faithfulness_by_row(faithfulness)["ranked"].dropna(), best, names)
+    claim, test = _contest(faithfulness_by_row(faithfulness)["ranked"], best, names)
     return f"{claim}: {evidence}, against {others} ({test}).{_closest_to_truth(card, names)}"
 
 

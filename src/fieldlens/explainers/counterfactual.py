@@ -1,7 +1,6 @@
 """Counterfactuals: what would have to change for the model to predict less than a threshold."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,8 +73,7 @@ class Counterfactual(Method):
     def _changeable(self, layout: Layout, train: Floats) -> Integers:
         allowed = np.zeros_like(layout.categorical) if self.changeable else ~layout.categorical
         for name in self.changeable or []:
-            with suppress(UserError):  # a valid name that selection has dropped
-                allowed[layout.features.index(match_name(name, layout.features, KEY))] = True
+            allowed[layout.features.index(match_name(name, layout.features, KEY))] = True
         return np.flatnonzero(allowed & (np.fmin.reduce(train) < np.fmax.reduce(train)))
 
 

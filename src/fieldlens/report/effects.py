@@ -36,7 +36,7 @@ def dependence(run: Run) -> Iterator[Plate]:
     if named := run.config["report"]["dependence"]:
         features = [match_name(one, run.features, "report.dependence", "feature") for one in named]
     features = features[:MOST_DEPENDENCE]
-    shown = thinned(attributions).reindex(columns=features, fill_value=0)
+    shown = thinned(attributions)[features]
     values = rows_of(run.rows[run.features], shown)
     ranks = values.select_dtypes("number").rank()
     figure, all_axes = panels(len(features), width=3.7, height=3.0)

@@ -26,7 +26,7 @@ def short(name: object, most: int = LONGEST_NAME) -> str:
 def fitted_scale(run: Run) -> str:
     """The target, on the scale of attributions and effects."""
     transform = run.config["dataset"]["transform"]
-    return label(run, run.target) if transform == "none" else f"{transform} {run.target}"
+    return label(run, run.target) if transform == "none" else f"{transform}({run.target})"
 
 
 def comparable_attributions(run: Run) -> dict[str, pd.DataFrame]:
@@ -40,7 +40,7 @@ def comparable_attributions(run: Run) -> dict[str, pd.DataFrame]:
 def main_attributions(run: Run) -> tuple[str, pd.DataFrame] | None:
     """The title and values of the method whose attributions add up to the prediction, if any."""
     method = next((name for name in ("shap", "ebm") if name in run.attributions), None)
-    return (title(method), run.attributions[method].fillna(0)) if method else None
+    return (title(method), run.attributions[method]) if method else None
 
 
 def stored_importance(run: Run) -> dict[str, pd.DataFrame]:

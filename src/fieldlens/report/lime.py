@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from fieldlens.evaluate.scorecard_agreement import EXPLAINED_ROW
 from fieldlens.explainers.lime import on_shap_scale
 from fieldlens.report.explained import bars, fitted_scale, short
 from fieldlens.report.style import BLUE, ORANGE, RED, SKY, Plate, panel
-from fieldlens.store.run import KEYS, Run
+from fieldlens.store.run import Run
 
 MOST_FEATURES, MOST_CONDITIONS = 15, 20
 FEWEST_ROWS = 3  # a condition met by fewer is too noisy to show beside others
@@ -18,7 +19,7 @@ POOLED = "Where groups or folds have different quartiles, a condition shows thei
 def absolute_weights(run: Run) -> Iterator[Plate]:
     if "lime" not in run.attributions:
         return
-    sizes = run.attributions["lime"].fillna(0).abs().mean().nlargest(MOST_FEATURES)
+    sizes = run.attributions["lime"].abs().mean().nlargest(MOST_FEATURES)
     figure, axes = panel(6, 1 + 0.25 * len(sizes))
     bars(axes, sizes.rename(short).to_frame("LIME"), {"LIME": ORANGE})
     axes.set_xlabel(f"mean |LIME weight|, {fitted_scale(run)}")
@@ -35,12 +36,10 @@ def absolute_weights(run: Run) -> Iterator[Plate]:
 def by_condition(run: Run) -> Iterator[Plate]:
     if (conditions := run.table("lime_conditions")) is None:
         return
-    lines = conditions.join(_long(run.attributions["lime"], "weight"), on=[*KEYS, "feature"])
+    lines = _beside(conditions, run.attributions["lime"], "weight")
     yield _signed(run, lines)
     if "shap" in run.attributions:
-        both = lines.merge(_long(_rows_in(run.attributions["shap"], lines), "shap").reset_index())
-        if len(both):
-            yield _against_shap(run, both)
+        yield _against_shap(run, _beside(lines, run.attributions["shap"], "shap"))
 
 
 def _signed(run: Run, lines: pd.DataFrame) -> Plate:
@@ -75,12 +74,11 @@ def _against_shap(run: Run, lines: pd.DataFrame) -> Plate:
     return Plate("lime_against_shap", "LIME against SHAP, by condition", caption, figure)
 
 
-def _rows_in(attributions: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
-    return attributions[attributions.index.isin(pd.MultiIndex.from_frame(lines[KEYS]))]
-
-
-def _long(attributions: pd.DataFrame, name: str) -> pd.Series:
-    return attributions.rename_axis(columns="feature").stack().rename(name)
+def _beside(lines: pd.DataFrame, attributions: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The lines that have an attribution, with it as the column `name`."""
+    wanted = attributions[attributions.index.isin(lines["row"].unique(), level="row")]
+    long = wanted.droplevel("group").rename_axis(columns="feature").stack().rename(name)
+    return lines.join(long, on=[*EXPLAINED_ROW, "feature"], how="inner")
 
 
 def _strongest(lines: pd.DataFrame, columns: list[str]) -> pd.DataFrame:

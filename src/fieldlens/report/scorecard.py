@@ -38,10 +38,10 @@ MEASURES = {
 
 
 def scorecard(run: Run) -> Iterator[Plate | Sheet]:
-    if not (run.path / "importance.csv").is_file() or not (importance := stored_importance(run)):
+    if not (importance := stored_importance(run)):
         return
     attributions = comparable_attributions(run)
-    importance |= {name: one.abs().groupby(level=UNIT).mean() for name, one in attributions.items()}
+    importance |= {name: _by_model(run, one) for name, one in attributions.items()}
     faithfulness = run.table("faithfulness")
     yield _card(run, importance, attributions, faithfulness)
     if faithfulness is not None:
@@ -50,6 +50,12 @@ def scorecard(run: Run) -> Iterator[Plate | Sheet]:
         yield _agreement(run, importance, attributions)
     if several := {name: one for name, one in importance.items() if min(one.shape) > 1}:
         yield _ranks(several)
+
+
+def _by_model(run: Run, attributions: pd.DataFrame) -> pd.DataFrame:
+    """Mean sizes for each fitted model. A pooled model is one, however many groups it serves."""
+    is_pooled = run.table("training")["group"].nunique() == 1
+    return attributions.abs().groupby(level="fold" if is_pooled else UNIT).mean()
 
 
 def _card(
@@ -73,8 +79,6 @@ def _card(
 def _faithfulness(run: Run, lines: pd.DataFrame) -> Plate:
     shared = faithfulness_by_row(lines).index
     lines = lines.join(pd.DataFrame(index=shared), on=shared.names, how="inner")
-    # After selection, groups differ in how many features can be replaced.
-    lines = lines[lines["replaced"] <= lines.groupby(UNIT)["replaced"].max().min()]
     curves = lines.pivot_table("ranked", index="replaced", columns="method").rename(columns=title)
     random = lines.groupby("replaced")["random"].mean()
     figure, axes = panel(5.5, 3.4)
@@ -85,9 +89,9 @@ def _faithfulness(run: Run, lines: pd.DataFrame) -> Plate:
     axes.set_ylabel(f"mean |change|, {fitted_scale(run)}")
     axes.legend()
     caption = (
-        f"In {len(shared):,} held-out rows, the features with the largest attributions are replaced "
-        "by values from training rows. The sooner the prediction moves, the better the method has "
-        "found what the model relies on."
+        f"In {len(shared):,} held-out rows, the features with the largest attributions are "
+        "replaced by values from training rows. The sooner the prediction moves, the better the "
+        "method has found what the model relies on."
     )
     return Plate("faithfulness", "Faithfulness", caption, figure)
 
