@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose
 from tables import codes, column, loaded
 
 from fieldlens.errors import UserError
@@ -25,12 +25,13 @@ NAN = np.nan
         (["−3.5", "(4.5)", "5.5-", "+１２"], [-3.5, -4.5, -5.5, 12]),
         (["45%", "7.5%", "3"], [45, 7.5, 3]),
         (["1.5", "NA", "n/a", "-", "", "#N/A", "2"], [1.5, NAN, NAN, NAN, NAN, NAN, 2]),
+        (["50°30'36\"N", "3.125° W", "0°30'S", "7.5"], [50.51, -3.125, -0.5, 7.5]),
         ([1.125, "2,5", None], [1.125, 2.5, NAN]),
     ],
 )
 def test_numbers(cells, expected):
     dataset = column(cells)
-    assert_array_equal(dataset.table["x"], expected)
+    assert_allclose(dataset.table["x"], expected)
     assert not dataset.checks
 
 
@@ -44,7 +45,7 @@ def test_another_column_or_the_config_settles_the_decimal_mark():
 
 def test_a_few_words_do_not_make_categories():
     dataset = column(["1.5", "ERR", "<0.5", "2", "inf", "3", "9.97e36"])
-    assert_array_equal(dataset.table["x"], [1.5, NAN, NAN, 2, NAN, 3, NAN])
+    assert_allclose(dataset.table["x"], [1.5, NAN, NAN, 2, NAN, 3, NAN])
     assert "4 of 7 cells" in dataset.checks[0].message
     assert "dataset.censored" in dataset.checks[0].message
     assert not column(["1.5", "err", "2"], missing=["ERR"]).checks
@@ -123,6 +124,17 @@ def times_of(columns, **keys):
 )
 def test_dates(form):
     assert times_of({"Date": TIMES.dt.strftime(form)}) == TIMES.tolist()
+
+
+def test_months_in_other_languages():
+    cells = ["3. März 2023", "14 juil. 2023", "1 août 2023", "24-dic-2023", "Sept. 2, 2023"]
+    read = [f"{time:%m-%d}" for time in times_of({"Date": cells})]
+    assert read == ["03-03", "07-14", "08-01", "12-24", "09-02"]
+
+
+def test_unreadable_dates_do_not_pass_for_a_table_without_time():
+    with pytest.raises(UserError, match=r"'Date'.*dataset\.time=none"):
+        times_of({"Date": ["first week", "second week"]})
 
 
 def test_dates_as_numbers():

@@ -23,12 +23,12 @@ from fieldlens.data.cells import (
 )
 from fieldlens.data.sentinels import holds
 from fieldlens.data.spec import Notation
+from fieldlens.data.suffixes import bare
 from fieldlens.errors import Check, UserError
 
 # A time of day is held as hours since midnight. A label is text in which NA is a name.
 Kind = Literal["number", "date", "time of day", "text", "label"]
 
-_DATE_WORDS = {"date", "datum", "fecha", "datetime", "timestamp", "дата", "日期"}
 _LARGEST = 1e30  # beyond it lie only infinity and fill values, which overflow float32 models
 _WHOLE = re.compile(r"(?<=\d)\.0+$")
 
@@ -46,7 +46,7 @@ def kind_of(cells: pd.Series, notation: Notation) -> Kind:
     if len(some) < 100:
         some = sample(_without_missing(cells, notation))
     if is_text(some) and not some.empty:
-        numeric = numbers.are_numbers(some)
+        numeric = numbers.are_numbers(bare(some))
         # The second test sees measurements among many cells of one word, such as ND.
         if numeric.mean() < 0.5 and some[numeric].nunique() < 4 * some[~numeric].nunique():
             some = some.iloc[:: len(some) // 100 + 1]
@@ -54,10 +54,10 @@ def kind_of(cells: pd.Series, notation: Notation) -> Kind:
                 return "time of day"
             return "date" if dates.are_dates(some).mean() >= 0.5 else "text"
     name = words(str(cells.name))
-    if name & {*_DATE_WORDS, "time"}:
+    if name & {*dates.WORDS, "time"}:
         values = _numbers(some, Notation(decimal="point", missing=notation.missing))
         # A small number called "time" is more likely seconds than a spreadsheet's day number.
-        if (name & _DATE_WORDS or values.min() > 1e7) and dates.numbers_as_dates(
+        if (name & dates.WORDS or values.min() > 1e7) and dates.numbers_as_dates(
             values
         ) is not None:
             return "date"
@@ -93,7 +93,7 @@ def convert(
     if kind == "number":
         values = _numbers(cells, notation)
     elif kind == "date":
-        values = _dates(cells, notation)
+        values = dates.without_placeholders(_dates(cells, notation))
     else:
         values = _clocks(cells, notation)
     return Converted(values, _unread(cells, values, kind, notation))
@@ -123,7 +123,7 @@ def _numbers(cells: pd.Series, notation: Notation) -> pd.Series:
 def _raw_numbers(cells: pd.Series, notation: Notation) -> pd.Series:
     if cells.dtype.kind in "fiu":
         return cells.astype(float)
-    return numbers.parse_numbers(as_text(cells), notation.decimal, notation.censored)
+    return numbers.parse_numbers(bare(as_text(cells)), notation.decimal, notation.censored)
 
 
 def _are_numeric(cells: pd.Series) -> bool:

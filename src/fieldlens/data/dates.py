@@ -8,13 +8,29 @@ from fieldlens.data.spec import DateOrder
 from fieldlens.errors import UserError
 
 UNIT = "datetime64[us]"
+WORDS = {"date", "datum", "fecha", "datetime", "timestamp", "дата", "日期"}  # in a column's name
 
 _CLOCK = (
     r"(?:1899-12-3[01] )?"  # spreadsheets store a time of day on their day zero
     r"(?P<hour>[01]?\d|2[0-4])(?:[:.h]?(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d(?:[.,]\d+)?))?)"
     r"? ?(?:(?P<half>[ap])\.?m\.?|h)?(?: ?[-–] ?\d\d?:\d\d)?"
 )
-_MONTH = r"[a-z]{3,9}\.?"
+_MONTH = r"[a-zäçéû]{3,10}\.?"
+# How months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTH_NAMES = {
+    "Jan": "jan|jän|ene|gen",
+    "Feb": "feb|f[eé]v",
+    "Mar": "mar|mär|mrz|maa|mrt",
+    "Apr": "apr|avr|abr",
+    "May": "may|mai|mag|mei",
+    "Jun": "jun|juin|giu",
+    "Jul": "jul|juil|lug",
+    "Aug": "aug|ao[uû]|ago",
+    "Sep": "se[pt]",
+    "Oct": "o[cktu]t",
+    "Nov": "nov",
+    "Dec": "d[eéi]c|dez",
+}
 _DAY = "|".join(
     [
         r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)",
@@ -108,7 +124,11 @@ def _parse_stamps(cells: pd.Series, order: DateOrder, timezone: str | None) -> p
 
 def _days(cells: pd.Series, *orders: DateOrder) -> pd.Series:
     text = cells.str.replace(r"[-/., 年月日]+", " ", regex=True).str.strip()
-    text = text.str.replace(r"([A-Za-z]{3})[A-Za-z]+", r"\1", regex=True)
+    if text.str.contains("[^0-9 ]").any():
+        for month, beginnings in _MONTH_NAMES.items():
+            text = text.str.replace(
+                rf"(?i)(^|[0-9 ])(?:{beginnings})[^0-9 ]*", rf"\1{month}", regex=True
+            )
     days = pd.Series(pd.NaT, cells.index, UNIT)
     ordered = [form for order in orders for form in _ORDERED_FORMATS[order]]
     for form in (*ordered, *_PLAIN_FORMATS, *_NAMED_FORMATS):
@@ -173,6 +193,11 @@ def numbers_as_dates(numbers: pd.Series) -> pd.Series | None:
                 "us"
             )
     return None
+
+
+def without_placeholders(stamps: pd.Series) -> pd.Series:
+    """Databases write 0001-01-01 or 9999-12-31 for no date."""
+    return stamps.where(stamps.dt.year.between(1700, 2200))
 
 
 def add_hours(stamps: pd.Series, hours: pd.Series) -> pd.Series:

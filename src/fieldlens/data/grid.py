@@ -60,7 +60,13 @@ def header_position(
     }
     most = max(words.values(), default=0)
     rivals = [position for position, count in words.items() if count >= most - 1]
-    return max(rivals, key=lambda at: words[at] + 1.5 * has_any(rows[at], expected), default=None)
+
+    def merit(position: int) -> float:
+        # In a long table the target's name is also a cell, but beside numbers.
+        row = rows[position]
+        return words[position] + 1.5 * (words[position] == len(row) and has_any(row, expected))
+
+    return max(rivals, key=merit, default=None)
 
 
 def unique_names(header: Sequence[object]) -> list[str]:
@@ -112,7 +118,9 @@ def _count_unit_rows(body: pd.DataFrame) -> int:
             cell for cell, below in zip(row, numeric.any(axis=0), strict=True) if below
         ]
         worded = 2 * sum(map(_is_word, _filled(above_numbers))) >= len(above_numbers) > 0
-        if numbers.any() or not (worded or set(_filled(row)) == {"-"}):
+        labels = {cell for cell in _filled(row) if _is_word(cell)}
+        recurs = not labels.isdisjoint(cell for below in rows[count + 1 :] for cell in below)
+        if numbers.any() or recurs or not (worded or set(_filled(row)) == {"-"}):
             break
         count += 1
     return count

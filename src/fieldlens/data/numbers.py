@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 or 1.234,5 or 1 234,5; (3.5); 45 %; <0.5."""
+"""Numbers as people write them: 1,234.5 or 1.234,5 or 1 234,5; (3.5); <0.5."""
 
 from contextlib import suppress
 from itertools import permutations
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fieldlens.data.cells import by_distinct, captures, examples, sample
+from fieldlens.data.cells import by_distinct, examples, sample
 from fieldlens.data.spec import Censored, Mark
 from fieldlens.errors import UserError
 
@@ -15,7 +15,6 @@ _DECIMAL: dict[Mark, str] = {"point": ".", "comma": ","}
 _THOUSANDS: dict[Mark, str] = {"point": "[, ']", "comma": "[. ']"}
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _BOUND = r"^[<>≤≥]=? ?"
-_WITH_UNIT = r"(?P<number>.*[0-9])(?P<unit> ?[%‰°].?| [^0-9 ][^ ]*)"
 _REWRITES = (
     (r'^"|"$|\x00', ""),
     ("[−–]", "-"),
@@ -47,9 +46,6 @@ def _readings(cells: pd.Series) -> pd.DataFrame:
     for pattern, replacement in _REWRITES:
         text = text.str.replace(pattern, replacement, regex=True)
     text = text.str.replace(_BOUND, "", regex=True)
-    measures = captures(text, _WITH_UNIT)
-    if measures["unit"].nunique() == 1:  # with several, 5 km and 5 m would become the same
-        text = measures["number"].fillna(text)
     readings = {}
     for mark in _DECIMAL:
         valid = text.str.fullmatch(_number(mark))

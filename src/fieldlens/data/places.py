@@ -15,6 +15,10 @@ _LATITUDE_WORDS = {"latitude", "lat", "latitud", "latitudine", "breitengrad"}
 _X_WORDS, _Y_WORDS = {"easting", "经度", *_LONGITUDE_WORDS}, {"northing", "纬度", *_LATITUDE_WORDS}
 
 
+def names_an_axis(name: str) -> bool:
+    return bool(words(name) & (_X_WORDS | _Y_WORDS))
+
+
 def place_candidates(names: Sequence[str]) -> list[list[str]]:
     """Each pair of columns whose names suggest x and y."""
     xs = [name for name in names if words(name) & _X_WORDS]

@@ -55,14 +55,13 @@ class Recipe:
 
     def dataset(self, table: pd.DataFrame) -> Dataset:
         """The converted columns with their context and calendar features. No row is dropped."""
-        derived = {
-            feature: times.calendar_part(table[column], part, self.notation.timezone)
-            for feature, (column, part) in self.calendar.items()
-        }
+        full = table.copy(deep=False)
+        for feature, (column, part) in self.calendar.items():
+            full[feature] = times.calendar_part(table[column], part, self.notation.timezone)
         groups = group_names(table, self.group)
         group_feature = JOINER.join(self.group) or None
         if group_feature:
-            derived[group_feature] = groups
+            full[group_feature] = groups
         context = groups.to_frame(GROUP)
         if self.time and set(self.time) <= set(table):
             context[TIME] = times.row_times(table[self.time], groups, self.notation.timezone)
@@ -70,7 +69,7 @@ class Recipe:
             degrees = places.degrees(table[self.coordinates], self.source_crs)
             context = context.join(places.with_metres(degrees, self.crs))
         return Dataset(
-            table=table.assign(**derived),
+            table=full,
             context=context,
             target=self.target,
             features=tuple(self.features),

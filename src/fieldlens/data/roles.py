@@ -158,5 +158,5 @@ def _is_usable(
     if cells[option].apply(without_blanks).notna().all(axis=1).mean() < _LEAST_FILLED:
         return False
     if role == "time":
-        return True
+        return kinds[option[0]] != "text"
     return all(kinds[name] == "number" for name in option) and places.suits(option, crs)

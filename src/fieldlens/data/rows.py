@@ -70,8 +70,9 @@ def aggregated(dataset: Dataset, spec: DatasetSpec) -> Dataset:
     # The sum of no measurements is missing, not zero.
     merged = grouped.sum(min_count=1) if spec.aggregate == "sum" else grouped.agg(spec.aggregate)
     firsts = dataset.keep(~keys.duplicated(), "merged by dataset.aggregate")
-    merged = merged.set_axis(firsts.table.index)
-    return replace(firsts, table=firsts.table.assign(**dict(merged.items())))
+    table = firsts.table.copy(deep=False)
+    table[numeric] = merged.to_numpy()
+    return replace(firsts, table=table)
 
 
 def _selected(dataset: Dataset, spec: DatasetSpec) -> Dataset:

@@ -31,6 +31,8 @@ def time_candidates(kinds: Mapping[str, Kind]) -> list[list[str]]:
         for name, kind in kinds.items()
         if kind == "number" and (own := words(name) - _ZONE_WORDS) and own <= _CLOCK_WORDS
     ]
+    # Dates that could not be read must not pass for a table without time.
+    days = days or [name for name in kinds if kinds[name] == "text" and words(name) & dates.WORDS]
     if days:
         return [[day, clock] for day in days for clock in clocks] or [[day] for day in days]
     parts = []
