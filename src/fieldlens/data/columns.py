@@ -46,6 +46,10 @@ def kind_of(cells: pd.Series, notation: Notation) -> Kind:
     if len(some) < 100:
         some = sample(_without_missing(cells, notation))
     if is_text(some) and not some.empty:
+        if not some.str.contains("[0-9０-９]").any():
+            return "text"
+        if dates.read_iso(some) is not None:
+            return "date"
         numeric = numbers.are_numbers(bare(some))
         # The second test sees measurements among many cells of one word, such as ND.
         if numeric.mean() < 0.5 and some[numeric].nunique() < 4 * some[~numeric].nunique():

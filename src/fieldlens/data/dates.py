@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fieldlens.data.cells import by_distinct, captures, examples
 from fieldlens.data.spec import DateOrder
@@ -84,8 +85,19 @@ def orders_shown(cells: pd.Series) -> set[DateOrder]:
     return {order for order, proofs in shown.items() if proofs.any()}
 
 
+def read_iso(cells: pd.Series) -> pd.Series | None:
+    """The quick way, if every cell is like 2024-01-31 or 2024-01-31 18:30:00."""
+    try:
+        stamps = pa.array(cells).cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+    return pd.Series(stamps.to_numpy(zero_copy_only=False), cells.index, name=cells.name)
+
+
 def parse_dates(cells: pd.Series, usual: DateOrder | None, timezone: str | None) -> pd.Series:
     """Timestamps, in UTC if the cells give zones; NaT where a cell is no date."""
+    if (stamps := read_iso(cells)) is not None:
+        return stamps
     return by_distinct(cells, lambda text: _parse_stamps(text, _order(text, usual), timezone))
 
 
