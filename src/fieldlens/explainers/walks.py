@@ -22,7 +22,7 @@ from fieldlens.explainers.method import Attributions
 # (starts: walks × features, ends: walks × features, flips: walks × steps) -> walks × steps
 Walk = Callable[[Floats, Floats, Integers], Floats]
 
-TOLERANCE = 0.04  # sampling stops at this standard error, as a share of the top attribution
+TOLERANCE = 0.049  # sampling stops at this standard error, as a share of the top attribution
 PAIRS_PER_ROUND = 2  # for each background row: the fewest that have a variance
 STEPS_PER_BATCH = 2**19
 
@@ -49,8 +49,9 @@ def shapley(
         else:
             rounds = max(1, budget // one_round)
             values[batch], errors[batch] = _sampled(walk, rows[batch], background, seed, rounds)
-    standing_still = walk(background, background, np.zeros((len(background), 1), dtype=np.intp))
-    base = np.full(n_rows, standing_still.mean())
+    # A walk from a row to itself gives that row's prediction.
+    outputs = walk(background, background, np.zeros((len(background), 1), dtype=np.intp))
+    base = np.full(n_rows, outputs.mean())
     return Attributions("shap", values, base, details={"standard_error": errors})
 
 
@@ -103,7 +104,7 @@ def _sampled(
 
 
 def _antithetic_gains(walk: Walk, rows: Floats, background: Floats, orders: Integers) -> Floats:
-    """Each feature's mean gain in an order and its reverse: rows × background × pairs × features."""
+    """Mean gains in an order and its reverse: rows × background × pairs × features."""
     flips = np.concatenate([orders, orders], axis=-1)
     outputs = _walk_pairs(walk, rows, background, flips)
     # A pair ends where it began, so its last output is also the one before its first.

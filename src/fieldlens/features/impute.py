@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fieldlens import threads
 from fieldlens.core import Floats, Integers
 from fieldlens.errors import UserError
-from fieldlens.features.impute_kernel import TILE, nearest_donors
-from fieldlens.features.nearest import NO_ROW
+from fieldlens.features.impute_kernel import STRIDE, TILE, find_donors
+from fieldlens.features.nearest import NO_ROW, empty_lists
 
 MOST_DONORS = 40_000
 LARGEST_CUT = 8  # the pool of a very long table is `most_donors` divided by this
@@ -44,7 +44,8 @@ class KnnImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise UserError(f"most_donors must be at least 1, not {self.most_donors}.")
         values = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
         donors = values[_donor_rows(values, self.most_donors)]
-        counts = np.isfinite(donors).sum(axis=0).clip(1)
+        counts = np.isfinite(donors).sum(axis=0)
+        self.unmeasured_, counts = np.flatnonzero(counts == 0), counts.clip(1)
         self.mean_ = np.nansum(donors, axis=0) / counts
         donors -= self.mean_
         spread = np.sqrt(np.nansum(donors**2, axis=0) / counts)
@@ -58,20 +59,22 @@ class KnnImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         values = validate_data(
             self, X, dtype=float, ensure_all_finite="allow-nan", copy=True, reset=False
         )
+        values[:, self.unmeasured_] = np.nan_to_num(values[:, self.unmeasured_])
         receivers = np.flatnonzero(np.isnan(values).any(axis=1))
         if not len(receivers):
             return values
-        padded = np.pad(
-            self.donors_, ((0, -len(self.donors_) % TILE), (0, 0)), constant_values=np.nan
-        )
-        tiles = padded.reshape(-1, TILE, values.shape[1]).transpose(0, 2, 1).copy()
+        padded = _padded(self.donors_, TILE, STRIDE)
+        tiles = padded.reshape(-1, TILE, padded.shape[1]).transpose(0, 2, 1).copy()
         counts = np.isfinite(tiles).sum(axis=1, dtype=np.float32)
 
         def fill(block: slice) -> None:
             rows = receivers[block]
             standard = ((values[rows] - self.mean_) / self.scale_).astype(np.float32)
-            nearest = nearest_donors(standard, tiles, counts, self.n_neighbors)
-            at, columns = np.nonzero(np.isnan(standard))
+            at, columns = np.divmod(np.flatnonzero(np.isnan(standard)), standard.shape[1])
+            firsts = np.searchsorted(at, np.arange(len(rows) + 1))
+            distances, nearest = empty_lists(len(at), self.n_neighbors, np.float32)
+            standard = _padded(standard, 1, STRIDE)
+            find_donors(tiles, counts, standard, firsts, columns, distances, nearest)
             values[rows[at], columns] = self._mean_of(nearest, columns)
 
         threads.map_blocks(fill, len(receivers), BLOCK_ROWS)
@@ -96,3 +99,9 @@ def _donor_rows(values: Floats, most: int) -> Integers:
         measured = np.flatnonzero(np.isfinite(values[:, column]))
         pool = np.append(pool, generator.permutation(measured)[:DONORS_PER_COLUMN])
     return np.unique(pool)
+
+
+def _padded(values: Floats, *multiples: int) -> Floats:
+    """With NaN added up to a multiple of rows and of columns."""
+    widths = [(0, -size % multiple) for size, multiple in zip(values.shape, multiples, strict=True)]
+    return np.ascontiguousarray(np.pad(values, widths, constant_values=np.nan))

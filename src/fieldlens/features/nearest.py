@@ -8,6 +8,11 @@ from fieldlens.core import Floats, Integers
 NO_ROW = np.iinfo(np.intp).max  # in a place of the list that is still empty, at infinite distance
 
 
+def empty_lists(count: int, length: int, dtype: type = float) -> tuple[Floats, Integers]:
+    """Distances and rows: lists × places."""
+    return np.full((count, length), np.inf, dtype=dtype), np.full((count, length), NO_ROW)
+
+
 @njit(inline="always")
 def offer(distances: Floats, rows: Integers, distance: float, row: int) -> bool:
     """Put a row into the sorted list if it beats the last. Of two equals, the earlier row wins."""

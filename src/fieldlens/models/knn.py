@@ -12,6 +12,7 @@ from fieldlens import threads
 from fieldlens.core import Floats, Integers
 from fieldlens.errors import UserError, suggestion
 from fieldlens.models import knn_tree
+from fieldlens.models.knn_kernel import search
 
 WEIGHTS = ("uniform", "distance")
 BLOCK_ROWS = 1024
@@ -50,6 +51,10 @@ class KnnRegressor(RegressorMixin, BaseEstimator):
         self.tree_ = tree._asdict()  # plain containers alone can be stored
         return self
 
+    @property
+    def tree(self) -> knn_tree.Tree:
+        return knn_tree.Tree(**self.tree_)
+
     def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Floats, Integers]:
         """Distances and training rows, nearest first: rows × neighbours."""
         check_is_fitted(self)
@@ -60,9 +65,9 @@ class KnnRegressor(RegressorMixin, BaseEstimator):
                 f"{len(self.target_)} training rows, not {count}."
             )
         queries = validate_data(self, X, dtype=float, order="C", force_writeable=True, reset=False)
-        tree = knn_tree.Tree(**self.tree_)
+        tree = self.tree
         found = threads.map_blocks(
-            lambda block: knn_tree.search(tree, queries[block], int(count)),
+            lambda block: search(tree, queries[block], int(count)),
             len(queries),
             BLOCK_ROWS,
         )
@@ -76,7 +81,7 @@ class KnnRegressor(RegressorMixin, BaseEstimator):
         n_neighbors: int | None = None,
         weights: str | None = None,
     ) -> Floats:
-        """Predictions from a `kneighbors` query that is at least as long, for any k or weighting."""
+        """Predictions for any k or weighting, from a `kneighbors` query of at least k."""
         count = n_neighbors or self.n_neighbors
         distances, targets = distances[:, :count], self.target_[indices[:, :count]]
         if (weights or self.weights) == "uniform":
