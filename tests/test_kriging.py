@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from fieldlens.models.model import Training, fit
 from roundtrip import stored_and_loaded
 from sklearn.dummy import DummyRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -12,6 +13,7 @@ from fieldlens.core import Fold
 from fieldlens.data.dataset import Dataset
 from fieldlens.data.simulate import drive
 from fieldlens.errors import UserError
+from fieldlens.features.layout import Layout
 from fieldlens.models import abilities
 from fieldlens.models.column import Column
 from fieldlens.models.kriging import Kriging
@@ -135,6 +137,15 @@ def test_column_answers_with_the_column_under_its_safe_name():
     X = pd.DataFrame({"Hata_(dB)": [1.0, 2.0]})
     model = stored_and_loaded(Column("Hata (dB)").fit(X, [5, 5]))
     assert list(model.predict(X)) == [1, 2]
+
+
+@pytest.mark.parametrize("estimator", [Column("old"), Kriging("old"), Kriging(Column("old"))])
+def test_a_column_stays_in_the_targets_units_under_a_transform(estimator):
+    X, y, _, _ = survey(rows=150)
+    layout = Layout(("old", *POSITION))
+    values = layout.values(X.assign(old=y))
+    training = Training(layout, values, y, "log", 0, np.arange(len(y)), lambda rows, count: [])
+    np.testing.assert_allclose(fit(estimator, training).predict(values), y)
 
 
 def test_column_refuses_gaps_and_no_name():

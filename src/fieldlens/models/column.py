@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from fieldlens.core import Floats
 from fieldlens.errors import UserError
 from fieldlens.features.layout import safe_name
+from fieldlens.models.model import FORWARD, Transform
 
 
 def raw_column(X: pd.DataFrame, name: str) -> pd.Series:
@@ -24,8 +25,9 @@ class Column(RegressorMixin, BaseEstimator):
 
     uses_features = False
 
-    def __init__(self, column: str | None = None) -> None:
+    def __init__(self, column: str | None = None, target_transform: Transform = "none") -> None:
         self.column = column
+        self.target_transform = target_transform
 
     def required_columns(self) -> tuple[str]:
         if self.column is None:
@@ -41,10 +43,13 @@ class Column(RegressorMixin, BaseEstimator):
 
     def predict(self, X: pd.DataFrame) -> Floats:
         values = raw_column(X, *self.required_columns()).to_numpy(dtype=float)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = FORWARD[self.target_transform](values)
         if gaps := int((~np.isfinite(values)).sum()):
             raise UserError(
                 f"The column of predictions '{self.column}' has no value in {gaps} of "
-                f"{len(values)} rows: fill them in or remove those rows."
+                f"{len(values)} rows, or none that dataset.transform can take: fill them in or "
+                "remove those rows."
             )
         return values
 

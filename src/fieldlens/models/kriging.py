@@ -16,7 +16,7 @@ from fieldlens.models import abilities
 from fieldlens.models.column import Column, raw_column
 from fieldlens.models.kriging_field import Field
 from fieldlens.models.log_distance import LogDistance
-from fieldlens.models.model import fresh
+from fieldlens.models.model import Transform, fresh
 from fieldlens.models.out_of_fold import held_out, random_folds
 
 PLACE = (EASTING, NORTHING, TRANSMITTER)
@@ -38,10 +38,12 @@ class Kriging(RegressorMixin, BaseEstimator):
         trend: Estimator | str | None = None,
         *,
         neighbors: int = 32,
+        target_transform: Transform = "none",
         random_state: int | None = None,
     ) -> None:
         self.trend = trend
         self.neighbors = neighbors
+        self.target_transform = target_transform
         self.random_state = random_state
 
     @property
@@ -54,7 +56,8 @@ class Kriging(RegressorMixin, BaseEstimator):
         return tuple(dict.fromkeys([*abilities.required_columns(self._given_trend()), *PLACE]))
 
     def _given_trend(self) -> Estimator:
-        return Column(self.trend) if isinstance(self.trend, str) else self.trend
+        is_name = isinstance(self.trend, str)
+        return Column(self.trend, self.target_transform) if is_name else self.trend
 
     def _new_trend(self, X: pd.DataFrame) -> Estimator:
         trend = self._given_trend()

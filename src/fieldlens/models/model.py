@@ -94,6 +94,8 @@ def fresh(estimator: Estimator, seed: int) -> Estimator:
 
 def fit(estimator: Estimator, training: Training) -> Model:
     fitted = fresh(estimator, training.seed)
+    keys = [key for key in fitted.get_params() if key.split("__")[-1] == "target_transform"]
+    fitted.set_params(**dict.fromkeys(keys, training.transform))
     extra = {"inner_folds": training.inner_folds()} if abilities.wants_inner_folds(fitted) else {}
     target = FORWARD[training.transform](training.target)
     fitted.fit(training.layout.frame(training.values), target, **extra)
