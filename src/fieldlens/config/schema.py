@@ -44,6 +44,7 @@ class CacheOptions:
 
 @dataclass(frozen=True)
 class ReportOptions:
+    figures: bool = True  # without them, the report has its scores and checks alone
     dependence: list[str] | None = None
 
 

@@ -128,11 +128,10 @@ def taylor_diagram(run: Run) -> Iterator[Plate]:
     ratio = spread["predicted"] / spread["observed"]
     reach, span = max(1.3, 1.1 * ratio.max()), np.pi if groups["r"].min() < 0 else np.pi / 2
     figure, axes = panel(6.6, 4.8, projection="polar")
-    angle, radius = np.meshgrid(np.linspace(0, span, 60), np.linspace(0, reach, 60))
-    error = np.sqrt(1 + radius**2 - 2 * radius * np.cos(angle))
-    axes.clabel(
-        axes.contour(angle, radius, error, [0.25, 0.5, 0.75, 1], colors=GREY, linewidths=0.6)
-    )
+    for error in (0.25, 0.5, 0.75, 1):
+        arc = 1 + error * np.exp(1j * np.linspace(0, np.pi, 61))
+        axes.plot(np.angle(arc), np.abs(arc), color=GREY, lw=0.6)
+        axes.text(np.angle(arc[45]), abs(arc[45]), error, color=GREY, ha="right", va="bottom")
     axes.plot(0, 1, "k*", ms=11, clip_on=False, label="observed")
     for index, group in enumerate(groups.index):
         look = {"color": COLOURS[index % 6], "marker": "os^D"[index // 6], "ms": 5, "ls": ""}

@@ -50,8 +50,8 @@ def curves(run: Run) -> Iterator[Plate]:
     added = steps["added"].agg(lambda names: short(names.mode().iloc[0], 16))
     grid[1].set_xticks(added.index, "+ " + added, rotation=60, ha="right", rotation_mode="anchor")
     caption = (
-        "RMSE on an inner fold of the training rows, most important first. A sensor is a column with "
-        "all its lags, named here by the commonest at each place. Where the curve is flat, drop them."
+        "RMSE on an inner fold of the training rows, most important first. A sensor is a column "
+        "with all its lags, named by the commonest at each rank. Where the curve is flat, drop it."
     )
     yield Plate("selection_curves", "Which sensors can be dropped", caption, figure)
 

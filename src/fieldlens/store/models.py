@@ -74,7 +74,7 @@ class StoredModel:
             flags = " ".join(f"--trust {name}" for name in unknown)
             raise UserError(
                 f"The model holds types that fieldlens does not know: {', '.join(unknown)}. "
-                f"Loading runs their code. If you trust them, pass {flags} (in Python, trust=[...])."
+                f"Loading runs their code. If you trust them, pass {flags} (Python: trust=[...])."
             )
         packages = {name.split(".")[0] for name in types}
         for name, (saved, installed) in self._changed_libraries().items():

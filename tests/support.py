@@ -1,0 +1,49 @@
+"""Small runs, in this process or through the real command."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import fieldlens
+
+ROOT = Path(__file__).parents[1]
+SMALL_AIR = ("dataset.simulation.days=25", "dataset.simulation.stations=2")
+QUIET = ("tracking.mode=disabled", "report.figures=false", "threads=1")
+
+
+def quick_run(output, *overrides, **arguments):
+    """Without figures, W&B or worker processes."""
+    return fieldlens.run([*QUIET, f"paths.output='{output}'", *overrides], **arguments)
+
+
+def start(*arguments, cwd, env=None, program=(ROOT / "run.py",)):
+    return subprocess.Popen(
+        [sys.executable, *program, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def finish(process, code=0):
+    """The process's output, once it has ended with this code."""
+    output, _ = process.communicate(timeout=600)
+    assert process.returncode == code, output
+    return output
+
+
+def measurements(rows=200, seed=0):
+    """y = 3a - 2b + 4 where `kind` is "high", and noise. `c` has no effect; `b` has gaps."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
+    frame["kind"] = rng.choice(["high", "low"], rows)
+    frame["y"] = 20 + 3 * frame.a - 2 * frame.b + 4 * (frame.kind == "high") + rng.normal(size=rows)
+    frame.loc[rng.random(rows) < 0.1, "b"] = np.nan
+    return frame
