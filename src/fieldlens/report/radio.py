@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator
 
 from fieldlens.data.dataset import ANGLE, DISTANCE, GROUP, NO_GROUP
 from fieldlens.report.explained import comparable_attributions, fitted_scale, short, title
-from fieldlens.report.style import BLUE, DIVERGING, SKY, Plate, label, panels, thinned
+from fieldlens.report.style import BLUE, DIVERGING, ORANGE, SKY, Plate, label, panels, thinned
 from fieldlens.report.terms import first_folds
 from fieldlens.store.run import Run
 
@@ -27,7 +27,8 @@ def against_distance(run: Run) -> Iterator[Plate]:
         return
     rows = run.predictions.drop(columns=GROUP).drop_duplicates("row")
     rows = rows.join(run.context[[GROUP, DISTANCE]], on="row").dropna(subset=DISTANCE)
-    groups = _largest_groups(rows, MOST_PANELS)
+    if not (groups := _largest_groups(rows, MOST_PANELS)):
+        return
     size = (6.0, 4.0) if len(groups) == 1 else (3.7, 3.2)
     figure, all_axes = panels(len(groups), 3, *size)
     band = f"{run.config['intervals']['level']:.0%} interval"
@@ -37,7 +38,7 @@ def against_distance(run: Run) -> Iterator[Plate]:
             axes.fill_between(
                 own[DISTANCE], own["lower"], own["upper"], color=SKY, alpha=0.4, lw=0, label=band
             )
-        axes.scatter(own[DISTANCE], own["observed"], s=6, c="black", lw=0, label="measured")
+        axes.scatter(own[DISTANCE], own["observed"], s=6, c=ORANGE, lw=0, label="measured")
         axes.scatter(own[DISTANCE], own["predicted"], s=6, c=BLUE, lw=0, label="predicted")
         axes.set(xlabel="distance (m)", ylabel=short(label(run, run.target)), title=_named(name))
         _logarithmic(axes, own[DISTANCE])

@@ -31,7 +31,7 @@ def clusters(run: Run) -> Iterator[Plate]:
         dots = measured.scatter(shown[EASTING], shown[NORTHING], c=shown["observed"], s=7, lw=0)
         figure.colorbar(dots, ax=measured, label=label(run, run.target), shrink=0.8)
         measured.set_title("Measured")
-        _draw_clusters(clustered, shown)
+        _draw_clusters(clustered, shown, rows.groupby(CLUSTER)["observed"].mean())
         _mark_subareas(clustered, run, rows)
         yield Plate(
             "clusters" if number == 1 else f"clusters_{number}",
@@ -78,7 +78,7 @@ def subarea_maps(run: Run) -> Iterator[Plate]:
     yield Plate(
         "subareas",
         "The sub-areas, close up",
-        f"Each sub-area's rows fall into a cluster of lower (blue) and of higher (red) "
+        f"Each sub-area's rows fall into a cluster of lower (blue) and of higher (orange) "
         f"{run.target}. Filled rows were held out and explained; the tables and bars use them.",
         figure,
         shows_rows=True,
@@ -160,12 +160,11 @@ def _of(name: str) -> str:
     return "" if name == NO_GROUP else f" ({name})"
 
 
-def _draw_clusters(axes: Axes, rows: pd.DataFrame) -> None:
-    groups = rows.groupby(CLUSTER)
-    colours = colormaps["plasma"](np.linspace(0, 0.9, len(groups)))
-    for colour, (_, members) in zip(colours, groups, strict=True):
-        mean = f"{members['observed'].mean():.4g}"
-        axes.scatter(members[EASTING], members[NORTHING], color=colour, s=7, lw=0, label=mean)
+def _draw_clusters(axes: Axes, rows: pd.DataFrame, means: pd.Series) -> None:
+    colours = colormaps["plasma"](np.linspace(0, 0.9, len(means)))
+    for colour, (number, mean) in zip(colours, means.items(), strict=True):
+        own = rows[rows[CLUSTER] == number]
+        axes.scatter(own[EASTING], own[NORTHING], color=colour, s=7, lw=0, label=f"{mean:.4g}")
     axes.legend(title="Mean", loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2.5)
     axes.set_title("Clusters")
 

@@ -17,7 +17,7 @@ from fieldlens.spatial.clusters import OBSERVED
 SCOPE, EXPLAINED = "scope", "explained"
 
 STEPS = 4
-TYPICAL_PLACES, TYPICAL_EXPLAINED = 20, 8  # in a square of the default side
+TYPICAL_PLACES, TYPICAL_EXPLAINED = 20, 5  # in a square of the default side
 FEWEST_ROWS, FEWEST_EXPLAINED = 6, 4
 PRIOR_ROWS = 4  # imagined at the mean, so that a few wild rows do not outrank a real step
 SHORTEST_SIDE = 1.0  # metres

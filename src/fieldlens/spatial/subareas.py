@@ -105,7 +105,7 @@ def _places(run: Run, attributions: Iterable[pd.DataFrame]) -> pd.DataFrame:
     for values in attributions:
         places[EXPLAINED] |= places.index.isin(values.index)
     places[TRANSMITTER] = places.get(TRANSMITTER, NO_GROUP)
-    if (run.predictions[GROUP] == NO_GROUP).all():
+    if not run.info["data"]["per_group"]:
         places[GROUP] = NO_GROUP
     # Attributions of different models have different base values, and cannot be compared.
     return places.assign(**{SCOPE: places.groupby([TRANSMITTER, GROUP]).ngroup()})
