@@ -8,7 +8,7 @@ import pytest
 from tables import codes, loaded, survey
 
 from fieldlens.data.load import load_new
-from fieldlens.data.write import defused, write_table
+from fieldlens.data.write import defused, restored, write_table
 from fieldlens.errors import UserError
 
 TABLE = survey().assign(lon=lambda table: table["Pressure"] / 300, lat=[50.1, 50.2, 50.4] * 20)
@@ -64,6 +64,7 @@ def test_csv_text_is_never_a_formula(tmp_path):
     write_table(RISKY, file := tmp_path / "out" / "a.csv")
     assert file.read_text().splitlines()[:3] == ["'=a,n", "'=1+1,-1.5", "'@x,2.0"]
     assert defused(RISKY)["'=a"].tolist()[2:5] == ["'-a", "' +b", "-3"]
+    assert restored(defused(RISKY))["'=a"].equals(RISKY["=a"])
     assert RISKY["=a"][0] == "=1+1"
 
 

@@ -16,6 +16,7 @@ from fieldlens.cli import main
 from fieldlens.data.spec import DatasetSpec, Quality
 from fieldlens.scaffold import init
 
+QUICK = ["tracking.mode=disabled", "explainer=none"]
 DOCS = Path(__file__).parents[1] / "docs"
 
 
@@ -31,7 +32,7 @@ def test_the_guide(tmp_path, monkeypatch):
     for command in re.findall(r"```bash\nfieldlens (.*?)```", guide, re.DOTALL):
         words = shlex.split(command.replace("\\\n", ""))
         arguments = [glob.glob(word)[0] if "*" in word else word for word in words]  # noqa: PTH207
-        assert main(arguments + ["tracking.mode=disabled"] * (words[0] == "run")) == 0
+        assert main(arguments + QUICK * (words[0] == "run")) == 0
 
     out = pd.read_csv("predictions.csv")
     assert out["Traffic"].tolist() == new["Traffic"].tolist()

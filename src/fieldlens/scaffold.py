@@ -7,10 +7,9 @@ import unicodedata
 from pathlib import Path
 
 from fieldlens.data.load import load
-from fieldlens.data.read import read_path
+from fieldlens.data.read import existing_files
 from fieldlens.data.recipe import Recipe
-from fieldlens.data.roles import column_named
-from fieldlens.data.spec import DatasetSpec, listed
+from fieldlens.data.spec import DatasetSpec
 from fieldlens.errors import UserError
 
 _DATASET = """\
@@ -90,6 +89,7 @@ def _option_name(file: Path | None) -> str:
 def _dataset(name: str, file: Path | None, target: str | None) -> str:
     columns = _UNKNOWN_COLUMNS
     if file is not None:
+        existing_files(file)  # any other trouble becomes a comment in the draft
         target, columns = _draft(DatasetSpec(path=str(file), target=target))
     path = file.as_posix() if file else "measurements.csv"
     return _DATASET.format(name=name, path=_yaml(path), target=_yaml(target), columns=columns)
@@ -97,14 +97,12 @@ def _dataset(name: str, file: Path | None, target: str | None) -> str:
 
 def _draft(spec: DatasetSpec) -> tuple[str | None, str]:
     """The target's exact name, and the keys that reading the file settles."""
-    cells = read_path(str(spec.path), spec, listed(spec.target)).frame
-    target = None if spec.target is None else column_named(spec.target, cells, "target")
     try:
-        recipe = Recipe.from_json(load(spec, Path(), 0, cells, strict_context=True).recipe)
+        recipe = Recipe.from_json(load(spec, Path(), 0, strict_context=True).recipe)
     except UserError as error:
         # Features stay unlisted, because listing them would turn the check for leaks off.
         to_do = textwrap.fill(f"To do: {error}", 98, initial_indent="# ", subsequent_indent="# ")
-        return target, f"{to_do}\n{_UNKNOWN_COLUMNS}"
+        return spec.target, f"{to_do}\n{_UNKNOWN_COLUMNS}"
     lines = ["features: # keep only what is known at prediction time"]
     for column in recipe.columns:
         if "feature" in column.roles:
@@ -113,11 +111,9 @@ def _draft(spec: DatasetSpec) -> tuple[str | None, str]:
             lines.append(f"  # - {_yaml(column.name)} # left out: {column.left_out}")
     if not recipe.features:
         lines[0] = "features: []"
-    if codes := [each.name for each in recipe.columns if each.levels]:
-        lines.append(f"categorical: {_yaml(codes)}")
     for key, names in {"time": recipe.time, "coordinates": recipe.coordinates}.items():
         lines.append(f"{key}: {_yaml(names or 'none')}")
-    return target, "\n".join(lines)
+    return recipe.target, "\n".join(lines)
 
 
 def _yaml(value: object) -> str:

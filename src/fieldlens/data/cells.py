@@ -104,7 +104,7 @@ def by_distinct(cells: pd.Series, parse: Callable[[pd.Series], pd.Series]) -> pd
 
 
 def captures(cells: pd.Series, pattern: str) -> pd.DataFrame:
-    """`str.extract` for a pattern of named groups that matches whole cells, but at Arrow's speed."""
+    """`str.extract` for a pattern of named groups that matches whole cells, at Arrow's speed."""
     found = pc.extract_regex(pa.array(cells, pa.large_string()), f"(?i)^(?:{pattern})$")
     parts = {
         field.name: pd.array(part, "str")

@@ -24,7 +24,7 @@ from fieldlens.data.cells import (
 from fieldlens.data.sentinels import holds
 from fieldlens.data.spec import Notation
 from fieldlens.data.suffixes import bare
-from fieldlens.errors import Check, UserError
+from fieldlens.errors import Check
 
 # A time of day is held as hours since midnight. A label is text in which NA is a name.
 Kind = Literal["number", "date", "time of day", "text", "label"]

@@ -88,7 +88,7 @@ def _failure(error: Exception, url: str, destination: Path, members: Sequence[st
         if members
         else f"save it as {destination}"
     )
-    absent = isinstance(error, requests.HTTPError) and error.response.status_code == 404
+    absent = getattr(getattr(error, "response", None), "status_code", None) == 404
     return (NotPublished if absent else UserError)(
         f"Could not download {url}: {cause}.\nGet that file another way, then {remedy}."
     )

@@ -114,9 +114,7 @@ def _count_unit_rows(body: pd.DataFrame) -> int:
     numeric = np.array([[bool(_NUMERIC.fullmatch(cell)) for cell in row] for row in rows])
     count = 0
     for row, numbers in zip(rows[:_MOST_UNIT_ROWS], numeric, strict=False):
-        above_numbers = [
-            cell for cell, below in zip(row, numeric.any(axis=0), strict=True) if below
-        ]
+        above_numbers = [row[at] for at in np.flatnonzero(numeric.any(axis=0))]
         worded = 2 * sum(map(_is_word, _filled(above_numbers))) >= len(above_numbers) > 0
         labels = {cell for cell in _filled(row) if _is_word(cell)}
         recurs = not labels.isdisjoint(cell for below in rows[count + 1 :] for cell in below)

@@ -76,11 +76,8 @@ def _kinds_for_roles(
     found: Mapping[str, Kind], roles: Roles, cells: pd.DataFrame, notation: Notation
 ) -> dict[str, Kind]:
     kinds = dict(found)
-    if roles.features is None:
-        kinds.update(
-            {name: "text" for name in found if found[name] == "number" and screening.is_code(name)}
-        )
-    kinds.update(dict.fromkeys(roles.categorical, "text"))
+    codes = [name for name in found if found[name] == "number" and screening.is_code(name)]
+    kinds.update(dict.fromkeys(roles.categorical + codes, "text"))
     kinds.update(dict.fromkeys(roles.group, "label"))
     if set(roles.group) & set(roles.time + roles.coordinates):  # such as one group for each day
         kinds.update({name: found[name] for name in roles.time + roles.coordinates})

@@ -100,7 +100,7 @@ def describe(dataset: Dataset) -> list[Table]:
     rows = [
         {
             "name": column.name,
-            "type": "text" if column.kind == "label" else column.kind,
+            "type": "empty" if column.missing == 1 else column.kind.replace("label", "text"),
             "role": ", ".join(column.roles) or "left out",
             "missing": column.missing,
             "why": column.left_out,

@@ -10,7 +10,6 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -58,8 +57,12 @@ def matching_files(pattern: str | Path, folder: Path = Path()) -> list[Path]:
 
 
 def read_path(pattern: str | Path, reading: Reading, expected: Collection[str] = ()) -> Source:
+    return read_files(existing_files(pattern), reading, expected)
+
+
+def existing_files(pattern: str | Path) -> list[Path]:
     if files := matching_files(pattern):
-        return read_files(files, reading, expected)
+        return files
     path = Path(pattern).expanduser().absolute()
     siblings = [file.name for file in matching_files(path.parent)]
     hint = suggestion(path.name, siblings) if siblings else ""
@@ -144,7 +147,9 @@ def _sources(data: bytes, name: str, reading: Reading, expected: Collection[str]
 def _stacked(parts: list[tuple[str, Source]], name_files: bool) -> Source:
     """Parts matched by column name, under the first spelling of each."""
     spellings: dict[str, str] = {}
-    frames, units, checks = [], {}, []
+    units: dict[str, str] = {}
+    checks: list[Check] = []
+    frames = []
     removed: Counter[str] = Counter()
     for file, source in parts:
         names = respelled(source.frame.columns, spellings.values())

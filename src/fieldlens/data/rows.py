@@ -59,7 +59,7 @@ def _as_value_of(column: pd.Series, value: Any) -> Any:
 
 
 def aggregated(dataset: Dataset, spec: DatasetSpec) -> Dataset:
-    """One row for each group and time. Only measurements are merged; the rest is the first row's."""
+    """One row for each group and time. Numbers are merged; the rest is the first row's."""
     dataset.require(TIME, "dataset.aggregate")
     dataset = _selected(dataset, spec)
     recipe = Recipe.from_json(dataset.recipe)

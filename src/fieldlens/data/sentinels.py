@@ -60,7 +60,7 @@ def blanked(values: pd.Series, numbers: Collection[float]) -> tuple[pd.Series, l
     if not numbers or not (found := holds(values, numbers)).any():
         return values, []
     message = (
-        f"Column '{values.name}': {found.sum():,} cells such as {values[found].iloc[0]:g} look like "
-        "a code for a missing value, and are read as missing."
+        f"Column '{values.name}': {found.sum():,} cells such as {values[found].iloc[0]:g} look "
+        "like a code for a missing value, and are read as missing."
     )
     return values.mask(found), [Check("sentinels_in_new_rows", message)]

@@ -49,7 +49,7 @@ def is_day_only(stamps: pd.Series) -> bool:
 
 
 def row_times(parts: pd.DataFrame, groups: pd.Series, timezone: str | None) -> pd.Series:
-    """From a date, a date and a time of day, or a year and what follows; in UTC if zones are known."""
+    """From a date, with or without a time of day, or a year and so on. UTC if zones are known."""
     stamps = parts.iloc[:, 0]
     if stamps.dtype.kind != "M":
         stamps = _from_numbers(parts)

@@ -23,6 +23,11 @@ def defused(frame: pd.DataFrame) -> pd.DataFrame:
     return safe
 
 
+def restored(frame: pd.DataFrame) -> pd.DataFrame:
+    """The text of a defused table that was read back."""
+    return frame.replace(f"^'({_FORMULA.pattern})", r"\1", regex=True)
+
+
 def _defuse(cell: object) -> object:
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell

@@ -74,6 +74,7 @@ def _histogram(ax: Axes, values: pd.Series, colour: str) -> None:
     ax.stairs(counts, edges, fill=True, color=colour)
     if counts.max() > 0.7 * counts.sum() > 0:  # else the tail, which matters here, is invisible
         ax.set_yscale("symlog")
+        ax.yaxis.set_major_formatter("{x:,.0f}")
         ax.set_ylabel("rows (log scale)")
     else:
         ax.set_ylabel("rows")
