@@ -176,9 +176,8 @@ def _in_one_notation(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
     if len(frames) == 1:
         return frames
     texts = [frame.select_dtypes("str") for frame in frames]
-    marks = [
-        marks_shown(pd.Series(text.head(20).to_numpy().ravel(), dtype="str")) for text in texts
-    ]
+    heads = [pd.Series(text.head(20).to_numpy().ravel(), dtype="str") for text in texts]
+    marks = [marks_shown(head[head.str.fullmatch(r"[-+]?[0-9]+[.,][0-9.,]+")]) for head in heads]
     if len(set().union(*marks)) < 2:
         return frames
     return [

@@ -16,6 +16,7 @@ def holds(values: pd.Series, numbers: Collection[float]) -> pd.Series:
     exact = np.array(list(numbers), float)
     with np.errstate(over="ignore"):
         wanted = np.concatenate([exact, exact.astype(np.float32)])
+    wanted = wanted[(wanted >= values.min()) & (wanted <= values.max())] if len(wanted) else wanted
     return values.isin(wanted) if len(wanted) else pd.Series(False, values.index)
 
 
@@ -24,7 +25,12 @@ def implausible(values: pd.Series, measured: Collection[float]) -> list[float]:
 
     So -99 is one among concentrations, but not among signal levels that reach -95 dBm.
     """
-    others = values[~holds(values, USUAL)].dropna().to_numpy()
+    others = values.to_numpy()[values.notna()]
+    while len(others):  # peel the codes off both ends
+        ends = pd.Series([others.min(), others.max()])
+        if (codes := ends[holds(ends, USUAL)]).empty:
+            break
+        others = others[~np.isin(others, codes)]
     if not len(others):
         return []
     low, high = others.min(), others.max()
