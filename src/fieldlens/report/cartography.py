@@ -14,7 +14,7 @@ from fieldlens.core import Floats
 from fieldlens.data.dataset import EASTING, NORTHING
 from fieldlens.report.style import panels
 
-MARGIN = 0.04  # of the longer side
+MARGIN, SCALE_BAR_ROOM = 0.03, 0.07  # of the longer side
 NARROWEST = 0.55  # shorter side over longer: a straight road still gets a panel, not a strip
 SMALLEST_METRES = 50.0
 
@@ -44,13 +44,14 @@ def _view(places: pd.DataFrame) -> tuple[Floats, Floats]:
     low, high = points.min().to_numpy(), points.max().to_numpy()
     longer = max(np.max(high - low), SMALLEST_METRES)
     sides = np.maximum(high - low, NARROWEST * longer) + 2 * MARGIN * longer
-    return (low + high - sides) / 2, sides
+    below = np.array([0, SCALE_BAR_ROOM * longer])
+    return (low + high - sides) / 2 - below, sides + below
 
 
 def _label_in_kilometres(axes: Axes) -> None:
     for axis, name in ((axes.xaxis, "Easting"), (axes.yaxis, "Northing")):
         axis.set_label_text(f"{name} (km)")
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(lambda metres, _: f"{metres / 1000:.10g}")
     axes.spines[:].set_visible(True)
 
@@ -63,5 +64,5 @@ def _add_scale_bar(axes: Axes, width: float) -> None:
     bar = AnchoredSizeBar(
         axes.transData, metres, text, "lower left", pad=0.3, sep=3, size_vertical=width / 200
     )
-    bar.patch.set(alpha=0.75, linewidth=0)
+    bar.patch.set_visible(False)
     axes.add_artist(bar)

@@ -1,7 +1,7 @@
 """Maps of the measurements, the errors, the dominant features and the predicted surface."""
 
 from collections.abc import Iterator
-from textwrap import shorten
+from textwrap import fill, shorten
 from typing import Any
 
 import numpy as np
@@ -124,9 +124,9 @@ def surfaces(run: Run) -> Iterator[Plate | Sheet]:
     )
     mask = Patch(color=MASK_COLOUR, label="unlike the training data")
     held = described["held"].iloc[0] if described["held"].nunique() == 1 else "see the table"
-    note = f"Held: {shorten(held, 170)}" if held else None
-    legend = figure.legend(handles=[mask], loc="outside lower center", title=note)
-    legend.get_title().set(wrap=True, fontsize=8)
+    note = fill(f"Held: {held}", 70, max_lines=3) if held else None
+    figure.legend(handles=[mask], loc="outside lower center", title=note)
+    figure.set_figheight(figure.get_figheight() + 0.4)
     yield Plate(
         "map_surface",
         "Predicted surface",

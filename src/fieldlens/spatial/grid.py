@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 from fieldlens.core import Floats
 from fieldlens.data.dataset import EASTING, LATITUDE, LONGITUDE, NORTHING, Dataset
 
-MARGIN = 0.04  # of the longer side of the measured area
-REACH = 0.1  # of the grid's longer side
+# How far from the measurements a map goes: a share of their area's longer side, up to a limit.
+REACH, FARTHEST_METRES = 0.1, 25_000.0
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,7 @@ class Grid:
 
     @classmethod
     def around(cls, places: pd.DataFrame, cells: int) -> Self:
-        points = places[[EASTING, NORTHING]]
-        margin = MARGIN * max(*(points.max() - points.min()), 1.0)
+        points, margin = places[[EASTING, NORTHING]], _reach(places)
         (west, south), (east, north) = points.min() - margin, points.max() + margin
         return cls.over(west, south, east, north, cells)
 
@@ -46,7 +45,7 @@ class Grid:
 
     def centres_near(self, places: pd.DataFrame) -> pd.DataFrame:
         """Without the empty land between surveys, for which rasters would have to be fetched."""
-        centres, reach = self.centres(), REACH * self.cell * max(self.shape)
+        centres, reach = self.centres(), max(_reach(places), self.cell)
         measured = KDTree(places[[EASTING, NORTHING]].drop_duplicates())
         return centres[np.isfinite(measured.query(centres, distance_upper_bound=reach)[0])]
 
@@ -58,6 +57,11 @@ class Grid:
             .to_numpy()
             .reshape(self.shape)
         )
+
+
+def _reach(places: pd.DataFrame) -> float:
+    side = max(places[axis].max() - places[axis].min() for axis in (EASTING, NORTHING))
+    return float(np.clip(REACH * side, 1.0, FARTHEST_METRES))
 
 
 def moved(template: Dataset, centres: pd.DataFrame) -> Dataset:
