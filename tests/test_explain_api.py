@@ -133,6 +133,13 @@ def test_columns_in_another_order_keep_their_values(model):
     np.testing.assert_allclose(one.values, straight.values[:1], atol=1e-9)
 
 
+def test_a_single_row_regains_its_categories_from_the_background():
+    model = LGBMRegressor(**LGBM).fit(CATEGORIES, TARGET)
+    with pytest.warns(UserWarning, match="categories"):
+        found = explain(model, CATEGORIES.dropna().iloc[0], background=CATEGORIES[:20])
+    assert_adds_up(found, model.predict(CATEGORIES.dropna()[:1]))
+
+
 def test_interactions_sum_to_the_values():
     model = pipeline(RandomForestRegressor(3, random_state=0)).fit(TABLE, TARGET)
     for background in None, TABLE[:5]:

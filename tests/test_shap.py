@@ -57,6 +57,8 @@ def assert_sums_to(found, outputs):
         (XGBRegressor(objective="reg:gamma", **XGB), False),
         (LGBMRegressor(objective="poisson", **LGBM), False),
         (LGBMRegressor(linear_tree=True, **LGBM), False),
+        (LGBMRegressor(reg_sqrt=True, **LGBM), False),
+        (HistGradientBoostingRegressor(max_iter=20, categorical_features=["idle"]), False),
         (make_pipeline(PCA(), DecisionTreeRegressor()), False),
     ],
 )
@@ -87,14 +89,12 @@ def test_the_base_is_the_mean_over_the_whole_background():
     assert_sums_to(found, case.model.output(case.rows))
 
 
-@pytest.mark.parametrize(
-    "estimator",
-    [
-        HistGradientBoostingRegressor(max_iter=20, categorical_features=["idle"]),
-        LGBMRegressor(reg_sqrt=True, **LGBM),
-        PoissonRegressor(),
-    ],
-)
+class Capped(DecisionTreeRegressor):
+    def predict(self, X):
+        return super().predict(X).clip(max=21)
+
+
+@pytest.mark.parametrize("estimator", [Capped(), PoissonRegressor()])
 def test_a_model_that_only_looks_covered_falls_back_and_says_so(estimator):
     case = case_for(estimator)
     found, check = Shap()(case)
@@ -136,7 +136,7 @@ def test_interaction_tables_find_the_planted_pair():
 
 
 def test_interactions_are_withheld_if_they_do_not_add_up():
-    (result,) = ShapInteractions()(case_for(LGBMRegressor(reg_sqrt=True, **LGBM)))
+    (result,) = ShapInteractions()(case_for(Capped()))
     assert isinstance(result, Check)
 
 

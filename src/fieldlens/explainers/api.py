@@ -17,6 +17,7 @@ from fieldlens.explainers.lime import lime_weights
 from fieldlens.explainers.method import Attributions
 from fieldlens.explainers.shap import ShapInteractions, checked_interactions, checked_shap
 from fieldlens.explainers.trees import explain as trees
+from fieldlens.explainers.trees.read import validating_once
 from fieldlens.features.layout import Layout
 from fieldlens.models.model import Model
 
@@ -44,14 +45,16 @@ def explain(
         raise UserError(f"method: there is no method '{method}'. {suggestion(method, METHODS)}")
     if not hasattr(model, "predict") or (isinstance(model, BaseEstimator) and is_classifier(model)):
         raise UserError(f"model must be a regressor with `predict`, not a {type(model).__name__}.")
-    estimator = getattr(model, "best_estimator_", model)
-    given = _as_frame(rows, "rows", _fitted_names(estimator))
-    table = _in_order(given, _fitted_names(estimator), "rows")
+    estimator = validating_once(getattr(model, "best_estimator_", model))
+    names = _fitted_names(estimator)
+    given = _as_frame(rows, "rows", names or list(getattr(background, "columns", [])))
+    table = _in_order(given, names, "rows") if names else given
     if background is not None:
         usual = _as_frame(background, "background", list(given.columns))
         table = _stacked(table, _in_order(usual, list(table.columns), "background"))
 
-    layout, values = OwnColumns.of(table, as_array=_takes_arrays(estimator, rows))
+    is_named = bool(names) or isinstance(rows, pd.DataFrame | pd.Series)
+    layout, values = OwnColumns.of(table, as_array=not is_named)
     wrapped, own, usual = Model(estimator, layout), values[: len(given)], values[len(given) :]
     _require_predictions(wrapped, own)
     found = _attributions(wrapped, method, own, usual if len(usual) else None, seed)
@@ -96,19 +99,13 @@ class OwnColumns(Layout):
         return pd.Series(values.round() if is_whole else values).astype(kind)
 
 
-def _fitted_names(estimator: Estimator) -> list[str] | None:
+def _fitted_names(estimator: Estimator) -> list[str]:
     names = list(getattr(estimator, "feature_names_in_", []))
     made_up = [f"Column_{position}" for position in range(len(names))]  # LightGBM's, for arrays
-    return None if names == made_up else names
+    return [] if names == made_up else names
 
 
-def _takes_arrays(estimator: Estimator, rows: Any) -> bool:
-    if hasattr(estimator, "feature_names_in_"):
-        return False
-    return hasattr(estimator, "n_features_in_") or not isinstance(rows, pd.DataFrame | pd.Series)
-
-
-def _as_frame(rows: Any, key: str, names: list[Any] | None) -> pd.DataFrame:
+def _as_frame(rows: Any, key: str, names: list[Any]) -> pd.DataFrame:
     """A frame as it is; a series as one row; an array under `names`, if they are known."""
     if isinstance(rows, pd.DataFrame):
         frame = rows
@@ -128,9 +125,7 @@ def _as_frame(rows: Any, key: str, names: list[Any] | None) -> pd.DataFrame:
     return frame
 
 
-def _in_order(frame: pd.DataFrame, names: list[Any] | None, key: str) -> pd.DataFrame:
-    if names is None:
-        return frame
+def _in_order(frame: pd.DataFrame, names: list[Any], key: str) -> pd.DataFrame:
     own = {str(name): name for name in frame.columns}
     # LightGBM remembers names with underscores for spaces.
     own = {text.replace(" ", "_"): name for text, name in own.items()} | own
@@ -143,15 +138,16 @@ def _in_order(frame: pd.DataFrame, names: list[Any] | None, key: str) -> pd.Data
 
 
 def _stacked(rows: pd.DataFrame, background: pd.DataFrame) -> pd.DataFrame:
-    both = pd.concat([rows, background.set_axis(rows.columns, axis=1)], ignore_index=True)
+    parts = rows, background.set_axis(rows.columns, axis=1)
     # Categories with different levels come out of concat as text.
-    return both.astype(dict.fromkeys(rows.select_dtypes("category"), "category"))
+    types = {name: "category" for part in parts for name in part.select_dtypes("category")}
+    return pd.concat(parts, ignore_index=True).astype(types)
 
 
 def _require_predictions(model: Model, rows: Floats) -> None:
     try:
         outputs = model.output(rows[:1])
-    except (ValueError, TypeError, AttributeError) as error:
+    except (ValueError, TypeError, AttributeError, LookupError) as error:
         raise UserError(f"The model cannot predict the first of the rows: {error}") from error
     if len(outputs) != 1:
         raise UserError(f"The model has {len(outputs)} outputs, but explain takes one target.")

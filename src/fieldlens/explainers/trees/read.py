@@ -1,5 +1,7 @@
 """From a fitted estimator to its trees: treelite parses the boosting libraries' own formats."""
 
+from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeRegressor
 
-from fieldlens.core import Estimator
+from fieldlens.core import Estimator, Floats
 from fieldlens.explainers.columns import NotCoveredError
 from fieldlens.explainers.trees.ensemble import Ensemble
 from fieldlens.explainers.trees.splits import Nodes
@@ -46,6 +48,27 @@ def used_booster(estimator: Estimator) -> Any:
     return booster[: booster.best_iteration + 1] if hasattr(booster, "best_iteration") else booster
 
 
+@dataclass(frozen=True)
+class _BareTree:
+    tree_: Any
+
+    def predict(self, X: Floats) -> Floats:
+        return self.tree_.predict(X.astype(np.float32)).ravel()
+
+
+def validating_once(estimator: Estimator) -> Estimator:
+    """The same model, but ngboost's trees no longer each validate rows that it has validated.
+
+    That takes ten times as long as computing the SHAP values.
+    """
+    rounds = estimator.base_models if _is_ngboost(estimator) else []
+    if not (rounds and isinstance(rounds[0][0], DecisionTreeRegressor)):
+        return estimator
+    lean = copy(estimator)
+    lean.base_models = [[_BareTree(tree.tree_) for tree in trees] for trees in rounds]
+    return lean
+
+
 def is_sum_of_trees(estimator: Estimator) -> bool:
     """Whether the estimator's kind and parameters say so. It need not be fitted."""
     if hasattr(estimator, "tree_outputs") or _is_ngboost(estimator):
@@ -54,7 +77,9 @@ def is_sum_of_trees(estimator: Estimator) -> bool:
         return False
     settings = estimator.get_params()
     loss = str(settings.get("objective") or settings.get("loss"))
-    return not (any(word in loss for word in LINKED) or settings.get("linear_tree"))
+    is_linked = any(word in loss for word in LINKED) or settings.get("reg_sqrt")
+    names_categories = not isinstance(settings.get("categorical_features"), str | None)
+    return not (is_linked or names_categories or settings.get("linear_tree"))
 
 
 def read(estimator: Estimator, output: str = "mean") -> Ensemble:
