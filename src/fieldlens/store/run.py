@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from fieldlens.data.write import restored
 from fieldlens.errors import Check, UserError
 
 FORMAT_VERSION = 1
@@ -158,6 +159,7 @@ class Run:
         return predict(self, source, explain, trust)[1]
 
     def _csv(self, name: str) -> pd.DataFrame:
-        return pd.read_csv(
+        stored = pd.read_csv(
             self.path / name, dtype=_TEXT_COLUMNS, keep_default_na=False, na_values=[""]
         )
+        return restored(stored)
