@@ -86,7 +86,8 @@ def _contest(areas: pd.DataFrame, best: str, names: Mapping[str, str]) -> tuple[
     if tests["differ"].all():
         return f"{names[best]} did best here", test
     tied = tests.loc[~tests["differ"], ["first", "second"]].stack().unique()
-    return f"{' and '.join(names[method] for method in tied)} cannot be told apart here", test
+    *most, last = (names[method] for method in tied)
+    return f"{', '.join(most)} and {last} cannot be told apart here", test
 
 
 def _closest_to_truth(card: pd.DataFrame, names: Mapping[str, str]) -> str:

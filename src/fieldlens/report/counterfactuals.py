@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from fieldlens.data.dataset import GROUP
 from fieldlens.report.explained import bars, short
 from fieldlens.report.style import BLUE, GREY, RED, Plate, Sheet, label, panels, thinned
 from fieldlens.store.run import KEYS, Run
@@ -75,8 +76,10 @@ def _typical(run: Run, changes: pd.DataFrame) -> Sheet:
 def _examples(run: Run, lines: pd.DataFrame, rows: pd.DataFrame) -> Sheet:
     shown = thinned(rows, MOST_EXAMPLES).sort_values("predicted", ascending=False).set_index(KEYS)
     shown["change"] = lines.groupby(KEYS)["change"].agg("; ".join)
+    frame = shown.reset_index()
+    frame["group"] = run.context.loc[frame["row"], GROUP].array  # not a pooled model's "all"
     columns = ["group", "row", "predicted", "threshold", "change", "predicted_after"]
-    frame = shown.reset_index()[columns].rename(columns={"predicted_after": "predicted after"})
+    frame = frame[columns].rename(columns={"predicted_after": "predicted after"})
     caption = (
         f"{_outcome(run, rows)} These are {len(frame)} of them, drawn at random; "
         f"tables/counterfactuals.parquet has all. {NOT_CAUSAL}"

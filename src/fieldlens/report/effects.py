@@ -11,7 +11,9 @@ from fieldlens.errors import match_name
 from fieldlens.evaluate.scorecard_agreement import UNIT, shares
 from fieldlens.report import effects_interactions, effects_time
 from fieldlens.report.explained import (
+    FEW_TICKS,
     bars,
+    colour_bar,
     fitted_scale,
     main_attributions,
     name_lines,
@@ -25,7 +27,7 @@ from fieldlens.store.run import Run
 
 TOP_DEPENDENCE, MOST_DEPENDENCE = 3, 12
 MOST_CURVES, MOST_THIN_LINES, MOST_LEVELS, MOST_BARS = 9, 24, 16, 15
-CURVE_POINTS = 200
+CURVE_POINTS, FEW_POINTS = 200, 500
 
 
 def dependence(run: Run) -> Iterator[Plate]:
@@ -39,12 +41,12 @@ def dependence(run: Run) -> Iterator[Plate]:
     shown = thinned(attributions)[features]
     values = rows_of(run.rows[run.features], shown)
     ranks = values.select_dtypes("number").rank()
-    figure, all_axes = panels(len(features), width=3.7, height=3.0)
+    figure, all_axes = panels(len(features), height=3.4)
     for axes, feature in zip(all_axes, features, strict=True):
         if feature in ranks:
-            _scatter(
-                run, axes, values[feature], shown[feature], values.get(_partner(ranks, feature))
-            )
+            partner = _partner(ranks, feature)
+            colour = None if partner is None else values[partner]
+            _scatter(run, axes, values[feature], shown[feature], colour)
         else:
             _strips(axes, values[feature], shown[feature])
         axes.set_xlabel(short(label(run, feature), 40))
@@ -59,21 +61,22 @@ def dependence(run: Run) -> Iterator[Plate]:
 
 def _partner(ranks: pd.DataFrame, feature: str) -> str | None:
     with np.errstate(divide="ignore", invalid="ignore"):  # a constant has no correlation
-        strength = ranks.drop(columns=feature).corrwith(ranks[feature]).abs().dropna()
+        strength = ranks.corrwith(ranks[feature]).drop(feature).abs().dropna()
     return strength.idxmax() if len(strength) else None
 
 
 def _scatter(run: Run, axes: Axes, x: pd.Series, y: pd.Series, colour: pd.Series | None) -> None:
     axes.axhline(0, color=GREY, linewidth=0.6)
-    axes.locator_params(axis="x", nbins=5)
+    axes.locator_params(axis="x", **FEW_TICKS)
+    size = 6 if len(x) > FEW_POINTS else 16
     if colour is None:
-        axes.scatter(x, y, s=6, linewidths=0)
+        axes.scatter(x, y, s=size, linewidths=0)
         return
     gaps = colour.isna()
-    axes.scatter(x[gaps], y[gaps], s=6, color="lightgrey", linewidths=0)
+    axes.scatter(x[gaps], y[gaps], s=size, color="lightgrey", linewidths=0)
     low, high = colour.quantile([0.02, 0.98])
-    points = axes.scatter(x, y, s=6, c=colour, vmin=low, vmax=high, linewidths=0)
-    axes.figure.colorbar(points, ax=axes, label=short(label(run, str(colour.name))), aspect=30)
+    points = axes.scatter(x, y, s=size, c=colour, vmin=low, vmax=high, linewidths=0)
+    colour_bar(axes, points, short(label(run, str(colour.name))))
 
 
 def _strips(axes: Axes, levels: pd.Series, y: pd.Series) -> None:
@@ -121,7 +124,7 @@ def _curve(axes: Axes, lines: pd.DataFrame) -> None:
     mean = pd.DataFrame(each).dropna(axis=1, thresh=0.75 * len(units)).mean()
     axes.plot(grid[mean.index], mean, color=BLUE, linewidth=1.8)
     axes.axhline(0, color=GREY, linewidth=0.6)
-    axes.locator_params(axis="x", nbins=5)
+    axes.locator_params(axis="x", **FEW_TICKS)
 
 
 def _levels(axes: Axes, lines: pd.DataFrame) -> None:

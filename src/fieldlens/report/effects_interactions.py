@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from pandas.api.types import is_numeric_dtype
 
 from fieldlens.core import Floats
-from fieldlens.report.explained import fitted_scale, short
+from fieldlens.report.explained import FEW_TICKS, colour_bar, fitted_scale, short
 from fieldlens.report.style import DIVERGING, Plate, label, panel, panels, thinned
 from fieldlens.store.run import Run
 
@@ -28,7 +30,8 @@ def interactions(run: Run) -> Iterator[Plate]:
         strength = lines.groupby(PAIR)["mean_abs"].mean()
         caption = (
             "How much of the prediction belongs to two features together and to neither alone: "
-            "the mean size of their SHAP interaction value over held-out rows."
+            "the mean size of their SHAP interaction value over held-out rows. Each of the two "
+            "is credited with this much, so their joint effect is twice it."
         )
         heat_map = _heat_map(strength, scale)
         yield Plate(f"interactions{suffix}", f"SHAP interactions{of}", caption, heat_map)
@@ -48,7 +51,7 @@ def _heat_map(strength: pd.Series, scale: str) -> Figure:
     top = matrix.max().nlargest(MOST_FEATURES).index
     lower = matrix.loc[top, top].where(np.tri(len(top), k=-1, dtype=bool)).iloc[1:, :-1]
     figure, axes = panel(3.2 + 0.32 * len(top), 2 + 0.32 * len(top))
-    image = axes.imshow(lower, cmap="Blues", vmin=0)
+    image = axes.imshow(lower, cmap="Blues", norm=PowerNorm(0.5, vmin=0))
     axes.set_xticks(range(len(lower)), map(short, lower.columns), rotation=45, ha="right")
     axes.set_yticks(range(len(lower)), map(short, lower.index))
     figure.colorbar(image, ax=axes, label=f"mean |interaction|, {scale}", shrink=0.8)
@@ -58,7 +61,7 @@ def _heat_map(strength: pd.Series, scale: str) -> Figure:
 def _pairs(run: Run, rows: pd.DataFrame, strength: pd.Series, scale: str) -> Figure:
     by_pair = rows.groupby(PAIR)
     strongest = strength.reindex(by_pair.size().index).nlargest(MOST_PAIRS).index
-    figure, all_axes = panels(len(strongest), width=3.9, height=3.2)
+    figure, all_axes = panels(len(strongest), height=3.6)
     for axes, pair in zip(all_axes, strongest, strict=True):
         lines = thinned(by_pair.get_group(pair))
         x, y = (
@@ -70,7 +73,7 @@ def _pairs(run: Run, rows: pd.DataFrame, strength: pd.Series, scale: str) -> Fig
         points = axes.scatter(
             x, y, c=lines["value"], s=7, cmap=DIVERGING, vmin=-limit, vmax=limit, linewidths=0
         )
-        figure.colorbar(points, ax=axes, label=f"interaction, {scale}", aspect=30)
+        colour_bar(axes, points, f"interaction, {scale}")
     return figure
 
 
@@ -78,10 +81,10 @@ def _places(axis: Axis, values: pd.Series, name: str) -> Floats:
     """Where the values lie along this axis, which is given its label and a category's ticks."""
     axis.set_label_text(name)
     if is_numeric_dtype(values):
-        axis.get_major_locator().set_params(nbins=5)
+        axis.set_major_locator(MaxNLocator(**FEW_TICKS))
         return values.to_numpy(dtype=float)
     levels = values.value_counts().head(MOST_LEVELS).index.sort_values()
-    rotation = 90 if axis.axis_name == "x" else 0
+    rotation = 90 if isinstance(axis, XAxis) else 0
     axis.set_ticks(range(len(levels)), [short(level, 14) for level in levels], rotation=rotation)
     codes = levels.get_indexer(values)
     jitter = np.random.default_rng(rotation).uniform(-0.3, 0.3, len(values))

@@ -1,9 +1,13 @@
 """How the features' importance changes with the month, the season and the hour of day."""
 
 import calendar
+import math
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from fieldlens.data.dataset import TIME
 from fieldlens.report.explained import main_attributions, rows_of, short
@@ -12,6 +16,7 @@ from fieldlens.store.run import Run
 
 PALETTE, REST = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY), "#CCCCCC"
 FEWEST_ROWS = 10  # in a period that is shown
+MOST_TICKS = 8
 # Named by their months, which holds in both hemispheres.
 SEASONS = ("Dec–Feb", "Mar–May", "Jun–Aug", "Sep–Nov")
 
@@ -26,21 +31,12 @@ def importance_over_time(run: Run) -> Iterator[Plate]:
         return
     figure, all_axes = panels(len(periods), width=3.6, height=3.3)
     for axes, (name, means) in zip(all_axes, periods.items(), strict=True):
-        share = 100 * means.div(means.sum(axis=1), axis=0).fillna(0)
-        layers = [
-            (short(one), share[one], colour) for one, colour in zip(top, PALETTE, strict=False)
-        ]
-        if len(top) < sizes.shape[1]:
-            layers.append(("all others", share.drop(columns=top).sum(axis=1), REST))
-        bottom, handles = 0, []
-        for _, height, colour in layers:
-            handles.append(axes.bar(range(len(share)), height, 0.9, bottom=bottom, color=colour))
-            bottom = bottom + height
-        every = 3 if len(share) > 12 else 1
-        axes.set_xticks(range(0, len(share), every), share.index[::every], fontsize="small")
-        axes.set(xlabel=name, ylim=(0, 100))
+        _stack(axes, means, top)
+        axes.set_xlabel(name)
     all_axes[0].set_ylabel(f"share of mean |{method}| (%)")
-    figure.legend(handles, [name for name, _, _ in layers], loc="outside upper center", ncols=4)
+    layers = all_axes[0].patches
+    names = [*map(short, top), "all others"][: len(layers)]
+    figure.legend(layers, names, loc="outside upper center", ncols=4)
     caption = (
         "Each feature's share of the attributions of the held-out rows in each period, over all "
         f"groups. Only periods with at least {FEWEST_ROWS} explained rows appear, so a temporal "
@@ -50,10 +46,25 @@ def importance_over_time(run: Run) -> Iterator[Plate]:
     yield Plate("importance_over_time", "Importance over time", caption, figure)
 
 
+def _stack(axes: Axes, means: pd.DataFrame, top: pd.Index) -> None:
+    shares = 100 * means.div(means.sum(axis=1), axis=0).fillna(0)
+    layers = [shares[feature] for feature in top]
+    if len(top) < shares.shape[1]:
+        layers.append(shares.drop(columns=top).sum(axis=1))
+    edges, bottom = np.arange(len(shares) + 1) - 0.5, np.zeros(len(shares))
+    for layer, colour in zip(layers, (*PALETTE, REST), strict=False):
+        axes.stairs(bottom + layer, edges, baseline=bottom, fill=True, color=colour)
+        bottom = bottom + layer.to_numpy()
+    axes.vlines(edges[1:-1], 0, 100, color="white", linewidth=1)
+    every = math.ceil(len(shares) / MOST_TICKS)
+    axes.set_xticks(range(0, len(shares), every), shares.index[::every])
+    axes.set(xlim=edges[[0, -1]], ylim=(0, 100))
+
+
 def _periods(sizes: pd.DataFrame, times: pd.Series) -> dict[str, pd.DataFrame]:
     """Mean sizes for each way of dividing time that gives at least two periods."""
     month = times.dt.month
-    ways = {
+    ways: dict[str, tuple[pd.Series, Any]] = {
         "month": (month, calendar.month_abbr),
         "season": (month % 12 // 3, SEASONS),
         "hour of day": (times.dt.hour, range(24)),

@@ -1,10 +1,12 @@
 """What the figures about explainers share."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 
 from fieldlens.evaluate.scorecard_agreement import UNIT, scaled_lime
 from fieldlens.report.style import label
@@ -12,6 +14,7 @@ from fieldlens.store.run import Run
 
 TITLES = {"shap": "SHAP", "lime": "LIME", "ebm": "EBM", "ale": "ALE"}
 LONGEST_NAME = 30
+FEW_TICKS: dict[str, Any] = {"nbins": 6, "steps": [1, 2, 5, 10]}  # and no month 2.5
 
 
 def title(method: str) -> str:
@@ -67,6 +70,11 @@ def bars(axes: Axes, values: pd.DataFrame, colours: Mapping[str, str]) -> None:
     name_lines(axes, values.index)
     if values.shape[1] > 1:
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=values.shape[1])
+
+
+def colour_bar(axes: Axes, points: PathCollection, name: str) -> None:
+    """Above the panel: beside it, the name would seem to belong to the next panel's axis."""
+    axes.figure.colorbar(points, ax=axes, label=name, location="top", aspect=30)
 
 
 def name_lines(axes: Axes, names: pd.Index) -> None:

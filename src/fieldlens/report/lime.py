@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fieldlens.evaluate.scorecard_agreement import EXPLAINED_ROW
+from fieldlens.evaluate.scorecard_agreement import EXPLAINED_ROW, UNIT
 from fieldlens.explainers.lime import on_shap_scale
 from fieldlens.report.explained import bars, fitted_scale, short
 from fieldlens.report.style import BLUE, ORANGE, RED, SKY, Plate, panel
@@ -83,13 +83,15 @@ def _beside(lines: pd.DataFrame, attributions: pd.DataFrame, name: str) -> pd.Da
 
 def _strongest(lines: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """The means of `columns` for the conditions where they are largest, by signed size."""
-    is_open = np.isinf(lines["high"]).rename("open")  # tied quartiles leave fewer than four bins
-    conditions = lines.groupby(["feature", "level", "quartile", is_open])
+    lines = lines.assign(open=np.isinf(lines["high"]))  # tied quartiles leave fewer than four bins
+    keys = ["feature", "level", "quartile", "open"]
+    conditions = lines.groupby(keys)
     counts = conditions.size()
     means = conditions[columns].mean()[counts >= min(FEWEST_ROWS, counts.max())]
     means = means.loc[means.abs().max(axis=1).nlargest(MOST_CONDITIONS).index]
     means = means.sort_values(columns[0], ascending=False)
-    limits = conditions[["low", "high"]].median().loc[means.index].reset_index()
+    by_model = lines.drop_duplicates([*UNIT, *keys]).groupby(keys)
+    limits = by_model[["low", "high"]].median().loc[means.index].reset_index()
     wording = limits[["feature", "level", "low", "high"]].itertuples(index=False)
     return means.set_axis([_condition(*parts) for parts in wording])
 

@@ -21,7 +21,7 @@ from fieldlens.store.run import Run
 MOST_FEATURES = 12
 # A measure -> its heading, and how to read it.
 MEASURES = {
-    "faithfulness": ("faithfulness", "that ratio; 1 is no better than chance"),
+    "faithfulness": ("faithfulness", "the ratio just given, in which 1 is no better than chance"),
     "truth_error": (
         "error against truth",
         "the distance from the simulator's true attributions, as a share of their size; it "
@@ -54,8 +54,9 @@ def scorecard(run: Run) -> Iterator[Plate | Sheet]:
 
 def _by_model(run: Run, attributions: pd.DataFrame) -> pd.DataFrame:
     """Mean sizes for each fitted model. A pooled model is one, however many groups it serves."""
-    is_pooled = run.table("training")["group"].nunique() == 1
-    return attributions.abs().groupby(level="fold" if is_pooled else UNIT).mean()
+    return (
+        attributions.abs().groupby(level=UNIT if run.info["data"]["per_group"] else "fold").mean()
+    )
 
 
 def _card(
@@ -67,7 +68,7 @@ def _card(
     errors, seconds = run.table("attribution_errors"), run.table("explainer_seconds")
     details = run.attribution_details
     card = score_card(importance, attributions, details, faithfulness, errors, seconds)
-    shown = {name: MEASURES[name] for name in card if name in MEASURES}
+    shown = {name: MEASURES[name] for name in card.columns if name in MEASURES}
     sentences = [verdict(card, faithfulness, {method: title(method) for method in card.index})]
     sentences += [f"{name[0].upper()}{name[1:]}: {meaning}." for name, meaning in shown.values()]
     if "lime" in attributions:
@@ -79,11 +80,11 @@ def _card(
 def _faithfulness(run: Run, lines: pd.DataFrame) -> Plate:
     shared = faithfulness_by_row(lines).index
     lines = lines.join(pd.DataFrame(index=shared), on=shared.names, how="inner")
-    curves = lines.pivot_table("ranked", index="replaced", columns="method").rename(columns=title)
+    curves = lines.pivot_table("ranked", index="replaced", columns="method", sort=False)
     random = lines.groupby("replaced")["random"].mean()
     figure, axes = panel(5.5, 3.4)
     for name, curve in curves.items():
-        axes.plot([0, *curve.index], [0, *curve], marker="o", label=name)
+        axes.plot([0, *curve.index], [0, *curve], marker="o", label=title(str(name)))
     axes.plot([0, *random.index], [0, *random], "o--", color=GREY, label="random order")
     axes.set(xlabel="features replaced", xticks=[0, *random.index])
     axes.set_ylabel(f"mean |change|, {fitted_scale(run)}")
