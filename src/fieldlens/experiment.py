@@ -13,7 +13,7 @@ import pandas as pd
 from fieldlens import terminal, threads
 from fieldlens.config.schema import INCIDENTAL, Config, parse
 from fieldlens.config.validation import plain
-from fieldlens.errors import cause_of
+from fieldlens.errors import cause_of, match_name
 from fieldlens.pipeline import results
 from fieldlens.pipeline.study import Study, prepare
 from fieldlens.pipeline.units import Units
@@ -60,6 +60,8 @@ def run_job(job: Job) -> Run:
     with threads.limited(min(common.threads or job.cores, job.cores)):
         with clock("read"):
             study = prepare(config.settings, common.paths.data, job.frame)
+        for name in common.report.dependence or []:
+            match_name(name, study.inputs.columns, "report.dependence", "feature")
         info = _describe(job, config, study)
         writer = RunWriter(job.output, info["choices"], digest(info["hashes"]))
         with writer.lock:
