@@ -3,12 +3,12 @@
 python benchmarks/search.py [ROWS] [MODEL ...]
 
 The study has 19,322 rows and 50 splits. To take minutes, this has fewer simulated rows and five
-folds. Both sides get the same folds and all cores, and neither refits its winner.
+folds. Both sides get the same folds and neither refits its winner. Each has one core, as a search
+does when a run's folds fill the machine; the grids run side by side.
 """
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from warnings import catch_warnings
@@ -16,7 +16,7 @@ from warnings import catch_warnings
 import numpy as np
 import pandas as pd
 import yaml
-from hydra.utils import instantiate
+from joblib import Parallel, delayed
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
@@ -24,17 +24,19 @@ from sklearn.preprocessing import StandardScaler
 from timing import Comparison, show, timed
 
 from fieldlens import threads
+from fieldlens.config.estimator import ModelSpec, candidate
 from fieldlens.core import Estimator, Fold, Integers
 from fieldlens.data.simulate import emf
 from fieldlens.features.layout import Layout
 from fieldlens.models.knn import KnnRegressor
-from fieldlens.models.model import Training, fresh
+from fieldlens.models.model import Training, fit, fresh
 from fieldlens.models.search import Grid, Search
 
 CONF = Path(__file__).parents[1] / "conf"
-MODELS = ("knn", "xgb", "lgbm", "rf", "dt", "mlp")
-SHARING = MODELS[:4]
+MODELS = ("xgb", "lgbm", "rf", "mlp", "knn", "dt")
+SHARING = ("xgb", "lgbm", "rf", "knn")
 ROWS = 1500
+SIZE = "{:,} simulated rows, 5 folds, one core each"
 
 
 def k_fold(positions: Integers, count: int) -> list[Fold]:
@@ -51,8 +53,7 @@ def simulated(rows: int) -> Training:
 
 def grid_search_cv(estimator: Estimator, grid: Grid, training: Training) -> pd.Series:
     """The mean RMSE of each candidate, by the text of its values."""
-    with threads.limited(1):
-        estimator = fresh(estimator, training.seed)
+    estimator = fresh(estimator, training.seed)
     if isinstance(estimator, KnnRegressor):
         estimator = Pipeline([("scale", StandardScaler()), ("knn", KNeighborsRegressor())])
         grid = {f"knn__{name}": values for name, values in grid.items()}
@@ -61,46 +62,44 @@ def grid_search_cv(estimator: Estimator, grid: Grid, training: Training) -> pd.S
         grid,
         scoring="neg_root_mean_squared_error",
         cv=[(fold.train, fold.test) for fold in training.inner_folds()],
-        n_jobs=threads.available(),
         refit=False,
     )
     with catch_warnings(action="ignore"):
         results = search.fit(training.layout.frame(training.values), training.target).cv_results_
-    names = [str([candidate[name] for name in grid]) for candidate in results["params"]]
+    names = [str([values[name] for name in grid]) for values in results["params"]]
     return pd.Series(-results["mean_test_score"], names)
 
 
-def against(
-    kind: str, model: str, estimator: Estimator, grid: Grid, training: Training, rmse: pd.Series
-) -> Comparison:
-    """Our side of a comparison. The winner is judged by the peer's scores."""
-    seconds, (winner, _) = timed(partial(Search(kind=kind), estimator, grid, training))
-    excess = rmse[str([winner.get_params()[name] for name in grid])] / rmse.min() - 1
-    work = f"search={kind}, {model}, {len(rmse)} candidates"
-    return Comparison(work, "GridSearchCV", np.nan, seconds, f"RMSE {excess:.2%} above its best")
+def one_grid(model: str, rows: int) -> list[Comparison]:
+    """Halving comes last. Our winners are judged by the peer's scores."""
+    built = candidate(ModelSpec(**yaml.safe_load((CONF / f"model/{model}.yaml").read_bytes())))
+    training = simulated(rows)
+    task = (built.estimator, built.grid, training)
+    found = []
+    with threads.limited(1):
+        fit(built.estimator, training).predict(training.values)  # compiles, and loads libraries
+        peer_seconds, rmse = timed(partial(grid_search_cv, *task))
+        for kind in ("grid", "halving") if model in SHARING else ("halving",):
+            seconds, (winner, _) = timed(partial(Search(kind=kind), *task))
+            chosen = str([winner.get_params()[name] for name in built.grid])
+            work = f"search={kind}, {model}, {len(rmse)} candidates"
+            note = f"{SIZE.format(rows)}; RMSE {rmse[chosen] / rmse.min() - 1:.2%} above its best"
+            found.append(Comparison(work, "GridSearchCV", peer_seconds, seconds, note))
+    return found
 
 
 def comparisons(rows: int = ROWS, models: Sequence[str] = MODELS) -> Iterator[Comparison]:
-    training, size = simulated(rows), f"{rows:,} simulated rows, 5 folds"
-    warm_up = (KnnRegressor(), {"p": [1, 1.5]}, training)  # compiles, and starts the peer's workers
-    grid_search_cv(*warm_up)
-    Search(kind="grid")(*warm_up)
+    side_by_side = Parallel(n_jobs=threads.available(), return_as="generator")
     halvings = []
-    for model in models:
-        config = yaml.safe_load((CONF / f"model/{model}.yaml").read_bytes())
-        task = (instantiate(config["estimator"], _convert_="all"), config["grid"], training)
-        peer_seconds, rmse = timed(partial(grid_search_cv, *task))
-        for kind in ("grid", "halving") if model in SHARING else ("halving",):
-            ours = against(kind, model, *task, rmse)
-            row = replace(ours, peer_seconds=peer_seconds, note=f"{size}; {ours.note}")
-            yield row
-        halvings.append(row)
+    for found in side_by_side(delayed(one_grid)(model, rows) for model in models):
+        yield from found
+        halvings.append(found[-1])
     yield Comparison(
         f"search=halving, all {len(models)} grids",
         "GridSearchCV",
         sum(row.peer_seconds for row in halvings),
         sum(row.our_seconds for row in halvings),
-        size,
+        SIZE.format(rows),
     )
 
 

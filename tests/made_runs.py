@@ -15,7 +15,7 @@ def started(output, model, split="repeated_random", dataset="made", horizon=None
     config = {"seed": 0, "split": {"kind": split}, "model": {"estimator": estimator}}
     writer = RunWriter(output, choices, digest(choices, config, horizon))
     writer.start(
-        config,
+        config | {"choices": choices, "paths": {"output": f"{output}/{model}"}},
         choices=choices,
         overrides=[f"model={model}"],
         hashes={"data": dataset, "code": "code", "rows": dataset, "folds": split},

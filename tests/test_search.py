@@ -11,6 +11,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -158,8 +159,8 @@ def test_a_search_in_which_all_fail_says_why(search):
 
 
 def test_halving_falls_back_when_every_survivor_fails():
-    grid = {"most_rows": [500, 501, 502, 5000], "idle": [1, 2, 3]}
-    winner, _ = HALVING(Shifted(), grid, friedman(1500))
+    grid = {"most_rows": [500, 501, 502, 5000], "idle": [1, 2, 3, 4]}
+    winner, _ = HALVING(Shifted(), grid, friedman(1600))
     assert winner.most_rows == 5000
 
 
@@ -224,6 +225,15 @@ def test_an_interrupted_search_resumes_with_the_same_result(search, fits):
     assert len(fits) == 2 * n_fits
 
 
+def test_a_network_that_swallows_ctrl_c_is_not_scored(monkeypatch):
+    def interrupt(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(MLPRegressor, "_update_no_improvement_count", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        GRID(MLPRegressor(), {"alpha": [0.1]}, friedman())
+
+
 def ranking_of(search, grid):
     """The report's table for two folds of one group, and the trials behind it."""
     halves = [friedman().take(rows) for rows in np.split(np.arange(240), 2)]
@@ -246,6 +256,6 @@ def test_the_ranking_has_the_mean_sd_and_interval_over_all_splits():
 
 
 def test_the_ranking_of_halving_is_by_place():
-    frame, _ = ranking_of(HALVING, {"shift": [30, 9, 0.5, 20]})
-    assert frame["shift"].tolist() == [0.5, 9, 20, 30]
-    assert frame["splits"].tolist() == [4, 4, 2, 2]
+    frame, _ = ranking_of(HALVING, {"shift": [30, 9, 0.5, 20, 40]})
+    assert frame["shift"].tolist() == [0.5, 9, 20, 30, 40]
+    assert frame["splits"].tolist() == [4, 4, 2, 2, 2]

@@ -26,7 +26,7 @@ FEWEST_SCREENING_ROWS = 300
 class Search:
     kind: Literal["none", "grid", "halving"] = "none"
     folds: int = 5
-    factor: int = 3  # halving keeps one candidate in this many
+    factor: int = 4  # halving keeps one candidate in this many
 
     def __post_init__(self) -> None:
         for key, value in {"folds": self.folds, "factor": self.factor}.items():
@@ -107,7 +107,7 @@ class Search:
 
 
 def _describe(candidate: Candidate) -> str:
-    return ", ".join(f"{name}={value}" for name, value in candidate.items())
+    return ", ".join(f"{name.split('__')[-1]}={value}" for name, value in candidate.items())
 
 
 def _table(trials: Trials, order: Sequence[int]) -> Table:

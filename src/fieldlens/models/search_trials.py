@@ -53,6 +53,7 @@ class Trials:
         tasks = [(members, fold) for (_, fold), members in families.items()]
         # Poor candidates overflow and fail to converge. Filters are global, so set them out here.
         with warnings.catch_warnings(action="ignore"):
+            warnings.filterwarnings("error", "Training interrupted by user", UserWarning)
             results = threads.map_threads(lambda task: self._remembered(*task), tasks)
         for (members, fold), outcomes in zip(tasks, results, strict=True):
             self.outcomes.update(zip([(one, fold) for one in members], outcomes, strict=True))
@@ -66,6 +67,8 @@ class Trials:
         train, test = self.training.take(fold.train), self.training.take(fold.test)
         try:
             predictions = search_sharing.predictions(self.estimator, family, train, test.values)
+        except UserWarning:  # scikit-learn's network swallows Ctrl-C, and stays half trained
+            raise KeyboardInterrupt from None
         except (MemoryError, OSError):
             raise  # the machine's fault, which must not be remembered as the candidate's
         except Exception as error:

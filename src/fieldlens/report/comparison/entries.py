@@ -20,7 +20,8 @@ from fieldlens.store.run import Run
 
 Item = TypeVar("Item")
 
-NO_EFFECT_ON_RESULTS = ("paths", "tracking", "cache", "threads", "workers", "report")
+# The config's `choices` are as typed; the run's own have `auto` resolved.
+NOT_COMPARED = ("choices", "paths", "tracking", "cache", "threads", "report")
 MOST_SETTINGS_IN_A_NAME = 3
 
 
@@ -41,7 +42,7 @@ class Entry:
     @classmethod
     def read(cls, run: Run, page_folder: Path) -> Self:
         report = Path(os.path.relpath(run.path.resolve() / "report.html", page_folder.resolve()))
-        config = {k: v for k, v in run.config.items() if k not in NO_EFFECT_ON_RESULTS}
+        config = {k: v for k, v in run.config.items() if k not in NOT_COMPARED}
         explained = (run.path / "importance.csv").is_file()
         return cls(
             run=run,
