@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fieldlens.models.model import Training, fit
 from roundtrip import stored_and_loaded
 from sklearn.dummy import DummyRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -18,6 +17,7 @@ from fieldlens.models import abilities
 from fieldlens.models.column import Column
 from fieldlens.models.kriging import Kriging
 from fieldlens.models.kriging_field import Covariance, Field
+from fieldlens.models.model import Training, fit
 
 POSITION = ["easting", "northing"]
 

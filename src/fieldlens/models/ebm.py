@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import joblib
-import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fieldlens.core import Floats
+from fieldlens.models.gap_tolerant import GapTolerantRegressor
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class AdditiveTerms:
     correction: Floats | None = None  # a stack's second stage, which belongs to no column
 
 
-class EBM(RegressorMixin, BaseEstimator):
+class EBM(GapTolerantRegressor):
     """The parameters are those of `interpret.glassbox.ExplainableBoostingRegressor`.
 
     The defaults take far fewer and longer steps than the library's, on fewer pairs and bags.
@@ -69,15 +66,7 @@ class EBM(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Floats) -> Self:
         from interpret.glassbox import ExplainableBoostingRegressor
 
-        X, y = validate_data(
-            self,
-            X,
-            y,
-            dtype=np.float64,
-            ensure_all_finite="allow-nan",
-            ensure_min_samples=2,
-            y_numeric=True,
-        )
+        X, y = self._training_arrays(X, y, fewest_rows=2)
         # Left to guess, the library takes a column of two values for a category.
         types = ["continuous"] * X.shape[1]
         self.booster_ = ExplainableBoostingRegressor(feature_types=types, **self.get_params())
@@ -87,10 +76,6 @@ class EBM(RegressorMixin, BaseEstimator):
             self.booster_.fit(X, y)
         return self
 
-    def _checked(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-
     def predict(self, X: Any) -> Floats:
         X = self._checked(X)
         return self.booster_.predict(X)
@@ -98,8 +83,3 @@ class EBM(RegressorMixin, BaseEstimator):
     def additive_terms(self, X: Any) -> AdditiveTerms:
         X, booster = self._checked(X), self.booster_
         return AdditiveTerms(booster.intercept_, booster.term_features_, booster.eval_terms(X))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

@@ -51,7 +51,7 @@ def _rows_follow(residuals: Floats) -> bool:
     """Whether each row's residual is correlated with that of the row before."""
     correlation = residuals[1:] @ residuals[:-1] / (residuals @ residuals)
     chance = ndtr(-correlation * np.sqrt(len(residuals)))
-    return correlation >= LEAST_CORRELATION and chance < SIGNIFICANCE
+    return bool(correlation >= LEAST_CORRELATION and chance < SIGNIFICANCE)
 
 
 def checks(summary: pd.DataFrame) -> list[Check]:

@@ -4,15 +4,14 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fieldlens.core import Floats
 from fieldlens.errors import UserError
 from fieldlens.models.abilities import WeightedTrees
+from fieldlens.models.gap_tolerant import GapTolerantRegressor
 
 OUTPUTS = ("mean", "log σ")
 
@@ -37,7 +36,7 @@ def lean_normal() -> type:
     return LeanNormal
 
 
-class NGBoost(RegressorMixin, BaseEstimator):
+class NGBoost(GapTolerantRegressor):
     """NGBoost, stopped early on a random `validation_fraction` of the training rows.
 
     The library keeps, and predicts with, the trees that it grew after its best iteration. This
@@ -68,9 +67,7 @@ class NGBoost(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Floats) -> Self:
-        X, y = validate_data(
-            self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=4, y_numeric=True
-        )
+        X, y = self._training_arrays(X, y, fewest_rows=4)
         # The line search starts from the same step for μ and log σ, so it depends on y's unit.
         centre, scale = float(np.mean(y)), float(np.std(y))
         booster = self._boost(X, (y - centre) / (scale or 1))
@@ -120,15 +117,10 @@ class NGBoost(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         mean, log_sigma = self.tree_outputs().values()
-        X = validate_data(self, X, reset=False, dtype=np.float32, ensure_all_finite="allow-nan")
+        X = self._checked(X).astype(np.float32)
         if return_std:
             return _total(mean, X), np.exp(_total(log_sigma, X))
         return _total(mean, X)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _total(output: WeightedTrees, X: Floats) -> Floats:

@@ -7,18 +7,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fieldlens.core import Floats, Fold
 from fieldlens.models.ebm import EBM, AdditiveTerms
+from fieldlens.models.gap_tolerant import GapTolerantRegressor
 from fieldlens.models.model import fresh
 from fieldlens.models.ngboost import NGBoost
 from fieldlens.models.out_of_fold import held_out, random_folds
 
 
-class EBM2NGB(RegressorMixin, BaseEstimator):
+class EBM2NGB(GapTolerantRegressor):
     """The second stage learns from out-of-fold predictions; the first is refitted on all rows.
 
     It starts from the best weighted mean of the two first-stage predictions, so that it need not
@@ -40,9 +38,7 @@ class EBM2NGB(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Floats, inner_folds: Sequence[Fold] = ()) -> Self:
-        X, y = validate_data(
-            self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=10, y_numeric=True
-        )
+        X, y = self._training_arrays(X, y, fewest_rows=10)
         seed = self.random_state or 0
         self.ebm_ = fresh(self.ebm or EBM(), seed).fit(X, y)
         self.ngboost_ = fresh(self.ngboost or NGBoost(), seed).fit(X, y)
@@ -62,10 +58,6 @@ class EBM2NGB(RegressorMixin, BaseEstimator):
     def _blend(self, mu: Floats, first: Floats) -> Floats:
         return first + self.ngboost_weight_ * (mu - first)
 
-    def _checked(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
-
     def predict(self, X: Any, return_std: bool = False) -> Any:
         X = self._checked(X)
         (mu, sigma), first = self.ngboost_.predict(X, return_std=True), self.ebm_.predict(X)
@@ -78,11 +70,6 @@ class EBM2NGB(RegressorMixin, BaseEstimator):
         checked = self._checked(X)
         correction = self.predict(X) - self.ebm_.predict(checked)
         return replace(self.ebm_.additive_terms(checked), correction=correction)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _cautious_ebm() -> EBM:

@@ -50,15 +50,15 @@ def posterior(run: Run) -> Iterator[Sheet]:
 
 
 def traces(run: Run) -> Iterator[Plate]:
-    if (lines := run.table("posterior_trace")) is None:
+    summary, lines = run.table("posterior"), run.table("posterior_trace")
+    if summary is None or lines is None:
         return
-    summary = run.table("posterior")
     group, fold = summary.loc[summary["r_hat"].fillna(np.inf).idxmax(), ["group", "fold"]]
     trace = lines[(lines["group"] == group) & (lines["fold"] == fold)]
     parameters = trace.columns.drop(TRACE_KEYS)
     figure, all_axes = panels(2 * len(parameters), columns=2, width=3.8, height=1.7)
     for name, density, path in zip(parameters, all_axes[::2], all_axes[1::2], strict=True):
-        edges = np.histogram_bin_edges(trace[name], 20)
+        edges = np.histogram_bin_edges(trace[name], 20).tolist()
         for chain, draws in trace.groupby("chain"):
             density.hist(draws[name], edges, density=True, histtype="step")
             path.plot(draws["draw"], draws[name], lw=0.5, alpha=0.8, label=f"chain {chain + 1}")

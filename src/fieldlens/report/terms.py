@@ -1,11 +1,11 @@
 """An additive model's own terms: their sizes, the pairs as heat maps, and beside SHAP."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.patches import Patch
 from pandas.api.types import is_numeric_dtype
 
@@ -26,7 +26,7 @@ from fieldlens.report.style import (
 )
 from fieldlens.store.run import Run
 
-MOST_TERMS, MOST_MAPS, MOST_TICKS, MOST_FEATURES, MOST_GROUPS = 15, 9, 16, 4, 3
+MOST_TERMS, MOST_MAPS, MOST_TICKS, MOST_FEATURES, MOST_GROUPS = 15, 6, 16, 4, 3
 PAIR = ["feature", "other"]
 KINDS = {1: ("one feature", BLUE), 2: ("pair", ORANGE), 0: ("the stack's correction", GREY)}
 
@@ -64,10 +64,11 @@ def pairs(run: Run) -> Iterator[Plate]:
         return
     lines = first_folds(lines.dropna(subset=["x", "y"]))
     maps = lines.assign(mass=lines["effect"].abs() * lines["rows"]).groupby(["group", *PAIR])
-    sizes = (maps["mass"].sum() / maps["rows"].sum()).nlargest(MOST_MAPS).dropna()
+    sizes = (maps["mass"].sum() / maps["rows"].sum()).dropna()
     if sizes.empty:
         return
-    shown = sizes.sort_index(level="group", sort_remaining=False, kind="stable").index
+    # Every group's strongest pair comes before any group's second.
+    shown = sizes.groupby("group").rank(ascending=False).nsmallest(MOST_MAPS).index
     figure, all_axes = panels(len(shown), width=3.8, height=2.9)
     for axes, key in zip(all_axes, shown, strict=True):
         _heat_map(run, axes, maps.get_group(key))
@@ -85,41 +86,40 @@ def _heat_map(run: Run, axes: Axes, cells: pd.DataFrame) -> None:
     supported = cells.assign(effect=cells["effect"].where(cells["rows"] > 0))
     grid = supported.pivot(index="y", columns="x", values="effect")
     limit = supported["effect"].abs().quantile(0.98) or 1
-    x, y = (
-        _cell_centres(axis, cells, short(label(run, name)))
-        for axis, name in zip((axes.xaxis, axes.yaxis), cells[PAIR].iloc[0], strict=True)
-    )
+    x, y = _cell_centres(axes, "x", cells), _cell_centres(axes, "y", cells)
+    x_name, y_name = (short(label(run, name)) for name in cells[PAIR].iloc[0])
+    axes.set(xlabel=x_name, ylabel=y_name)
     axes.set_facecolor("#CCCCCC")
     mesh = axes.pcolormesh(x, y, grid, shading="nearest", cmap=DIVERGING, vmin=-limit, vmax=limit)
-    axes.figure.colorbar(mesh, ax=axes, aspect=30)
+    axes.figure.colorbar(mesh, ax=axes, aspect=30, label=short(fitted_scale(run)))
 
 
-def _cell_centres(axis: Axis, cells: pd.DataFrame, name: str) -> Floats:
-    """Where the cells lie along this axis, which is given its label and a category's ticks."""
-    axis.set_label_text(name)
-    levels = cells.groupby(axis.axis_name)[f"{axis.axis_name}_level"].first()
+def _cell_centres(axes: Axes, side: Literal["x", "y"], cells: pd.DataFrame) -> Floats:
+    """Where the cells lie along this side, which is given its ticks."""
+    levels = cells.groupby(side)[f"{side}_level"].first()
     if levels.isna().all():
-        axis.get_major_locator().set_params(nbins=5)
+        axes.locator_params(axis=side, nbins=5)
         return levels.index.to_numpy()
     places = np.arange(len(levels))
     ticks = places[:: 1 + (len(levels) - 1) // MOST_TICKS]
     names = [short(level, 14) for level in levels.iloc[ticks]]
-    axis.set_ticks(ticks, names, rotation=90 * (axis.axis_name == "x"), fontsize="small")
+    axis, rotation = (axes.xaxis, 90) if side == "x" else (axes.yaxis, 0)
+    axis.set_ticks(ticks, names, rotation=rotation, fontsize="small")
     return places.astype(float)
 
 
 def beside_shap(run: Run) -> Iterator[Plate]:
-    if not {"ebm", "shap"} <= run.attributions.keys():
+    if not {"ebm", "shap"} <= run.attributions.keys() or (effects := run.table("effects")) is None:
         return
     shap = run.attributions["shap"]
     numeric = [name for name in shap if is_numeric_dtype(run.rows[name])]
     if not (features := list(shap[numeric].abs().mean().nlargest(MOST_FEATURES).index)):
         return
-    effects = run.table("effects")
     curves = first_folds(effects[effects["method"] == "ebm"])
     groups = curves["group"].unique()[:MOST_GROUPS]
-    figure, all_axes = panels(len(groups) * len(features), len(features), width=2.9, height=2.4)
-    for group, row in zip(groups, np.reshape(all_axes, (len(groups), -1)), strict=True):
+    figure, all_axes = panels(len(groups) * len(features), len(features), width=2.9, height=2.7)
+    for index, group in enumerate(groups):
+        row = all_axes[index * len(features) : (index + 1) * len(features)]
         own = curves[curves["group"] == group]
         points = thinned(shap[shap.index.get_level_values("group") == group], 1500)
         values = rows_of(run.rows[features], points)

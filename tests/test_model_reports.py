@@ -1,0 +1,54 @@
+"""The path-loss models through a whole run, to their tables and figures."""
+
+import pytest
+from support import quick_run
+
+from fieldlens.report import posterior, terms
+from fieldlens.report.style import Plate
+
+
+def run(folder, *overrides, repeats=1):
+    return quick_run(folder, *overrides, "split=repeated_random", f"split.repeats={repeats}")
+
+
+def drawn(module, finished):
+    items = [item for drawing in module.DRAWINGS for item in drawing(finished)]
+    return {item.name if isinstance(item, Plate) else item.title: item for item in items}
+
+
+def test_log_distance_reports_its_posterior(tmp_path):
+    finished = run(
+        tmp_path,
+        "dataset=sim_drive",
+        "dataset.simulation.rows=300",
+        "model=log_distance",
+        "explainer=none",
+    )
+    found = drawn(posterior, finished)
+    assert {"posterior_traces", "residual_distribution"} < found.keys()
+    table = found["Posterior of the log-distance model"].frame.set_index("parameter")
+    assert table.at["n", "mean"] == pytest.approx(3.2, abs=0.6)
+    assert "posterior_too_narrow" in {check.code for check in finished.checks}
+    assert not drawn(terms, finished)
+
+
+def test_ebm_terms_are_drawn_with_categories_and_beside_shap(tmp_path):
+    finished = run(
+        tmp_path,
+        "dataset=sim_emf",
+        "dataset.simulation.rows=400",
+        "model=ebm",
+        "model.estimator.max_rounds=20",
+        "explainer.methods=[ebm,shap]",
+        "explainer.rows=10",
+    )
+    assert drawn(terms, finished).keys() == {"ebm_terms", "ebm_pairs", "ebm_beside_shap"}
+    assert not drawn(posterior, finished)
+
+
+@pytest.mark.real_data
+def test_kriging_on_covenant(real_data, tmp_path):
+    data = ["dataset=covenant", f"paths.data={real_data}"]
+    finished = run(tmp_path, *data, "model=kriging", "explainer=none", repeats=3)
+    assert finished.metrics["rmse"] <= 3.1
+    assert len(drawn(posterior, finished)["Kriging covariance"].frame) == 3
