@@ -6,6 +6,7 @@ defaults:
   - override /explainer: shap
 
 explainer:
+  rows: 2000 # every held-out row, so that each method can explain the sub-areas
   optional: [ebm, shap_interactions] # for the models that have them
 
 hydra:

@@ -8,7 +8,7 @@ import pandas as pd
 from fieldlens.data import places
 from fieldlens.data.columns import Kind, convert, settled
 from fieldlens.data.dataset import GROUP, LATITUDE, LONGITUDE, NO_GROUP, TRANSMITTER, Dataset
-from fieldlens.data.read import read_path
+from fieldlens.data.read import existing_files, read_files
 from fieldlens.data.recipe import Recipe, group_names
 from fieldlens.data.spec import Names, Notation, Reading, listed
 from fieldlens.errors import UserError, match_name
@@ -41,7 +41,7 @@ class SiteFile:
                 f"A file in {KEY} is joined by group: set dataset.group and dataset.coordinates."
             )
         groups = listed(self.group) or recipe.group
-        cells = read_path(self.path, Reading(), groups).frame
+        cells = read_files(existing_files(self.path), Reading(), groups).frame
         groups = self._columns(cells, groups, f"{KEY}.group")
         x, y = self._columns(cells, self.coordinates or recipe.coordinates, f"{KEY}.coordinates")
         facing = [azimuth] if isinstance(azimuth, str) else []

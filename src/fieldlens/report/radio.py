@@ -10,13 +10,20 @@ from matplotlib.colors import CenteredNorm
 from matplotlib.ticker import LogLocator
 
 from fieldlens.data.dataset import ANGLE, DISTANCE, GROUP, NO_GROUP
-from fieldlens.report.explained import comparable_attributions, fitted_scale, short, title
+from fieldlens.report.explained import (
+    comparable_attributions,
+    fitted_scale,
+    main_attributions,
+    short,
+    title,
+)
 from fieldlens.report.style import BLUE, DIVERGING, ORANGE, SKY, Plate, label, panels, thinned
 from fieldlens.report.terms import first_folds
 from fieldlens.store.run import Run
 
 MOST_PANELS, MOST_RINGS, MOST_GROUPS = 6, 4, 3
 BAND_ROWS = 1000  # a band through more rows than this is a solid smear
+WIDEST_GAP = 0.15  # of the distance axis: the band is not drawn across a wider one
 SECTOR = 5  # degrees
 PAIR = [DISTANCE, ANGLE]
 NO_DATA = "#DDDDDD"  # not white, which is an effect of zero
@@ -35,9 +42,7 @@ def against_distance(run: Run) -> Iterator[Plate]:
     for axes, (name, own) in zip(all_axes, groups.items(), strict=True):
         own = thinned(own, BAND_ROWS).sort_values(DISTANCE)
         if "lower" in own:
-            axes.fill_between(
-                own[DISTANCE], own["lower"], own["upper"], color=SKY, alpha=0.4, lw=0, label=band
-            )
+            _draw_band(axes, own, band)
         axes.scatter(own[DISTANCE], own["observed"], s=6, c=ORANGE, lw=0, label="measured")
         axes.scatter(own[DISTANCE], own["predicted"], s=6, c=BLUE, lw=0, label="predicted")
         axes.set(xlabel="distance (m)", ylabel=short(label(run, run.target)), title=_named(name))
@@ -78,10 +83,11 @@ def angle_ring(run: Run) -> Iterator[Plate]:
 def distance_by_angle(run: Run) -> Iterator[Plate]:
     if ANGLE not in run.context or not set(PAIR) <= set(run.features):
         return
-    if not (kinds := {name: rows for name, rows in _pair_effects(run) if len(rows)}):
+    kinds = {name: rows for name, rows in _interactions(run) if len(rows)} or _joint_effect(run)
+    if not kinds:
         return
     groups = list(_largest_groups(pd.concat(kinds), MOST_GROUPS))
-    figure, all_axes = panels(len(kinds) * len(groups), len(groups), width=4.0, height=3.0)
+    figure, all_axes = panels(len(kinds) * len(groups), len(groups), width=3.8, height=3.2)
     for line, (kind, rows) in zip(
         np.reshape(all_axes, (len(kinds), -1)), kinds.items(), strict=True
     ):
@@ -100,11 +106,17 @@ def distance_by_angle(run: Run) -> Iterator[Plate]:
     yield Plate("distance_angle", "Distance × angle", caption, figure, shows_rows=True)
 
 
-def _pair_effects(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each view of the pair that the run has: `group`, `distance`, `angle` and `effect`."""
-    for method, values in list(comparable_attributions(run).items())[:1]:
-        both = values[PAIR].sum(axis=1).rename("effect").reset_index()
-        yield f"{title(method)}, both together", _placed(run, both)
+def _joint_effect(run: Run) -> dict[str, pd.DataFrame]:
+    """The two attributions' sum, which stands in where no interaction is stored."""
+    if (main := main_attributions(run)) is None:
+        return {}
+    method, values = main
+    both = values[PAIR].sum(axis=1).rename("effect").reset_index()
+    return {f"{method}, distance + angle": _placed(run, both)}
+
+
+def _interactions(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each stored view of the pair, with columns `group`, `distance`, `angle` and `effect`."""
     if (lines := run.table("interaction_rows")) is not None:
         lines = _of_pair(lines[lines["output"] == "mean"])
         # SHAP gives half of an interaction to each order of the pair.
@@ -136,6 +148,13 @@ def _colours(effects: pd.Series) -> ScalarMappable:
     return ScalarMappable(CenteredNorm(halfrange=effects.abs().quantile(0.98) or 1), DIVERGING)
 
 
+def _draw_band(axes: Axes, rows: pd.DataFrame, name: str) -> None:
+    steps = np.log(rows[DISTANCE]).diff()
+    for _, part in rows.groupby((steps > WIDEST_GAP * steps.sum()).cumsum()):
+        axes.fill_between(part[DISTANCE], part["lower"], part["upper"], color=SKY, alpha=0.4, lw=0)
+    axes.fill_between([], [], color=SKY, alpha=0.4, lw=0, label=name)
+
+
 def _logarithmic(axes: Axes, distances: pd.Series) -> None:
     axes.set_xscale("log")
     is_wide = distances.max() > 300 * distances.min()
@@ -150,7 +169,7 @@ def _draw_rings(axes: Axes, groups: list[pd.DataFrame], scale: str) -> None:
         rows["effect"].groupby(rows[ANGLE] % 360 // SECTOR).mean().reindex(sectors)
         for rows in groups
     )
-    colours = _colours(pd.Series(means.to_numpy().ravel()))
+    colours = _colours(means.stack())
     edges, radii = np.linspace(0, 2 * np.pi, len(sectors) + 1), np.linspace(0.5, 1, len(groups) + 1)
     palette = colours.get_cmap().with_extremes(bad=NO_DATA)
     axes.grid(False)

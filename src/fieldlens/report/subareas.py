@@ -12,7 +12,7 @@ from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, NORTHING, TRANSMITT
 from fieldlens.report.cartography import map_panels
 from fieldlens.report.explained import bars, fitted_scale, short, title
 from fieldlens.report.style import BLUE, GREY, RED, Plate, Sheet, label, panel, panels, thinned
-from fieldlens.spatial.contrast import CLUSTER, HIGHER, LOWER, describes_spread
+from fieldlens.spatial.contrast import CLUSTER, HIGHER, LOG_SIGMA, LOWER
 from fieldlens.store.run import Run
 
 MOST_TRANSMITTERS, MOST_SUBAREAS, MOST_FEATURES = 3, 6, 8
@@ -139,8 +139,9 @@ def opposing_bars(run: Run) -> Iterator[Plate]:
         figure, all_axes = panels(len(methods), width=4.2, height=1.5 + 0.35 * len(features))
         for axes, (method, means) in zip(all_axes, methods, strict=True):
             _draw_bars(axes, means.set_index("feature").reindex(features))
-            scale = "log σ" if describes_spread(str(method)) else fitted_scale(run)
-            axes.set_xlabel(f"mean {title(str(method))} value, {scale}")
+            name = title(str(method).removesuffix(LOG_SIGMA))
+            scale = "log σ" if str(method).endswith(LOG_SIGMA) else short(fitted_scale(run))
+            axes.set_xlabel(f"mean {name} contribution to {scale}")
         yield Plate(
             f"subarea_{area['subarea']}",
             f"Why the level changes in sub-area {area['subarea']}" + _of(area[GROUP]),
@@ -182,6 +183,7 @@ def _draw_bars(axes: Axes, means: pd.DataFrame) -> None:
     names = [f"{short(name)} {change:+.2f}" for name, change in means["difference"].items()]
     bars(axes, means[list(SIDE_COLOURS)].set_axis(names), SIDE_COLOURS)
     axes.axvline(0, color="black", linewidth=0.8)
+    axes.locator_params(axis="x", nbins=5)
 
 
 DRAWINGS = (clusters, elbow, subarea_maps, accounts, profiles, opposing_bars)

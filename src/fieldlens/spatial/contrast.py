@@ -24,11 +24,7 @@ from fieldlens.store.run import Run
 
 CLUSTER = "cluster"
 LOWER, HIGHER = SIDES = ("lower", "higher")
-
-
-def describes_spread(method: str) -> bool:
-    """Whether a method's attributions are of the predicted σ, not of the predicted target."""
-    return method.endswith("log_sigma")
+LOG_SIGMA = "_log_sigma"  # ends the name of a method that explains the spread, not the level
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,7 @@ class Contrast:
             parts = _compare(attributions.loc[rows.index], rows[CLUSTER])
             contributions = parts.rename_axis("feature").reset_index()
             yield Table("subarea_contributions", contributions.assign(method=method))
-            if not describes_spread(method):
+            if not method.endswith(LOG_SIGMA):
                 balance = self._balance(rows, parts["difference"])
                 yield Table("subarea_differences", balance.assign(method=method))
 
