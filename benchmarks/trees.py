@@ -119,8 +119,9 @@ def station() -> tuple[pd.DataFrame, pd.Series]:
     table = pd.read_csv(min(data_folder().glob("beijing/**/PRSA_*.csv")))
     table = table.drop(columns=["No", "station"]).dropna().sample(STATION_ROWS, random_state=0)
     target = table.pop("PM2.5")
-    # Rounded as scikit-learn rounds them: shapiq does not, and would send rows the wrong way.
-    return pd.get_dummies(table).astype(np.float32).astype(float), target
+    # Sixty-fourths and their midpoints are exact in float32. Otherwise shapiq, which does not
+    # round rows, and shap, which rounds thresholds, send some rows down a forest's wrong branch.
+    return (pd.get_dummies(table).astype(float) * 64).round() / 64, target
 
 
 def comparisons() -> Iterator[Comparison]:
