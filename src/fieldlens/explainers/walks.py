@@ -5,7 +5,7 @@ back again, and the model is evaluated where the step lands. Both estimators are
 
 - A Gray code visits every coalition once, which gives the exact values.
 - Flipping the features in a random order, then back in the same order, visits the prefixes of a
-  permutation and their complements: an antithetic pair (Mitchell et al., 2022).
+  permutation and their complements: an antithetic pair.
 
 Every background row gets the same number of walks, so the values add up exactly, and differences
 between background rows add nothing to the standard error.
