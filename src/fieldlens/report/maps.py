@@ -173,7 +173,8 @@ def _mean_by_place(run: Run, values: pd.DataFrame) -> pd.DataFrame | None:
 
 def _dots(axes: Axes, places: pd.DataFrame, **colour: Any) -> Any:
     size = np.clip(20_000 / len(places), 3, 70)
-    return axes.scatter(*map(places.index.get_level_values, PLACE), s=size, lw=0, **colour)
+    easting, northing = map(places.index.get_level_values, PLACE)
+    return axes.scatter(easting, northing, s=size, lw=0, **colour)
 
 
 def _draw_values(
