@@ -103,14 +103,14 @@ def test_the_gap_between_splits_and_the_change_of_rank(tmp_path, rise, expected)
 
 
 def test_runs_are_named_by_what_differs(tmp_path):
-    made_run(tmp_path, "xgb", FOLDS, max_depth=3, rate=0.1)
-    made_run(tmp_path, "xgb", FOLDS + 1, max_depth=6, rate=0.1)
+    made_run(tmp_path, "xgb", FOLDS, max_depth=3, leaves=8, rate=0.1)
+    made_run(tmp_path, "xgb", FOLDS + 1, max_depth=6, leaves=64, rate=0.1)
     made_run(tmp_path, "knn", FOLDS + 2, k=5, horizon="one step ahead")
     comparison = compared(tmp_path)
     names = tables(comparison, "Leaderboard")[0]["run"].tolist()
     assert names == ["xgb, max_depth=3", "xgb, max_depth=6", "knn (one step ahead)"]
     [differences] = tables(comparison, "What differs")
-    assert list(differences) == ["run", "model", "model.estimator.max_depth"]
+    assert list(differences)[1:] == ["model", "model.estimator.max_depth", "model.estimator.leaves"]
     assert codes(comparison) == ["mixed_horizons"]
 
 

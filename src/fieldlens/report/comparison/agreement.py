@@ -17,7 +17,7 @@ MOST_FEATURES, MOST_COLUMNS = 20, 12  # in the heat map
 RULE = (
     "A feature is strong (5) with at least half of the leading feature's mean importance, and "
     "each halving takes it a level down, to weak (1) below a sixteenth. Consistency is 5 less "
-    "the range of a feature's levels."
+    "the range of a feature's levels. A blank: the run does not have that feature."
 )
 
 

@@ -113,14 +113,12 @@ def names(
 
     Only settings for which `counts` holds are mentioned.
     """
-    groups = [
-        key
-        for key in differing(entries)
-        if key != lead and key in entries[0].run.choices and counts(key)
-    ]
+    # The explainer changes no score, so it is named only where nothing else differs.
+    named = {group for entry in entries for group in entry.run.choices} - {lead, "explainer"}
+    groups = [key for key in differing(entries) if key in named and counts(key)]
     parts = {entry: [entry.settings[lead], *_assignments(entry, groups)] for entry in entries}
     for alike in grouped(entries, lambda entry: tuple(parts[entry])):
-        keys = [key for key in differing(alike) if counts(key)][:MOST_SETTINGS_IN_A_NAME]
+        keys = _telling(alike, filter(counts, differing(alike)))[:MOST_SETTINGS_IN_A_NAME]
         for entry in alike:
             parts[entry] += _assignments(entry, keys)
     for alike in grouped(entries, lambda entry: tuple(parts[entry])):
@@ -128,6 +126,18 @@ def names(
             for number, entry in enumerate(alike, start=1):
                 parts[entry].append(f"#{number}")
     return [", ".join(parts[entry]) for entry in entries]
+
+
+def _telling(entries: Sequence[Entry], keys: Iterable[str]) -> list[str]:
+    """The keys that tell more runs apart than those before them do."""
+    telling: list[str] = []
+    most = 1
+    for key in keys:
+        kinds = {tuple(map(entry.settings.get, [*telling, key])) for entry in entries}
+        if len(kinds) > most:
+            telling.append(key)
+            most = len(kinds)
+    return telling
 
 
 def _assignments(entry: Entry, keys: Sequence[str]) -> list[str]:

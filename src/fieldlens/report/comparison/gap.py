@@ -116,7 +116,7 @@ def _moves(change: pd.DataFrame) -> str:
     before, after = change["rank before"], change["rank after"]
     if before.idxmin() != after.idxmin():
         old, new = (listed([str(ranks.idxmin())]) for ranks in (before, after))
-        return f" The lowest RMSE passes from {old} to {new}."
+        return f" Of the runs that had both, the lowest RMSE passes from {old} to {new}."
     if before.equals(after):
         return " The order of the runs stays the same."
     return f" The best run stays, but {listed(list(change.index[before != after]))} change rank."

@@ -128,7 +128,8 @@ class Ranking:
         frame = scores_table(self.entries, self.names)
         frame.insert(0, "rank", frame["RMSE"].rank(method="min"))
         if self.standings:
-            frame.insert(3, "against the best", [self.standings.get(name) for name in self.names])
+            after_rmse = frame.columns.isin(["rank", "run", "RMSE", "95% low", "95% high"]).sum()
+            frame.insert(after_rmse, "against the best", list(map(self.standings.get, self.names)))
         caption = (
             f"All of these runs had the same rows and folds. The target is "
             f"{self.entries[0].target}. {SCORES_CAPTION}"
