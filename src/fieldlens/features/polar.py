@@ -175,10 +175,9 @@ def widest_gap(angles: pd.Series) -> float:
 def _from_sites(sites: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     from pyproj import Geod
 
-    rows = (dataset.require(name, KEY).to_numpy() for name in (LONGITUDE, LATITUDE))
-    bearing, _, distance = Geod(ellps="WGS84").inv(
-        sites[LONGITUDE].to_numpy(), sites[LATITUDE].to_numpy(), *rows, return_back_azimuth=False
-    )
+    longitude, latitude = (dataset.require(name, KEY) for name in (LONGITUDE, LATITUDE))
+    ends = np.array([sites[LONGITUDE], sites[LATITUDE], longitude, latitude])
+    bearing, _, distance = Geod(ellps="WGS84").inv(*ends)
     angle = (bearing - sites[AZIMUTH]).where(distance > 0)  # the mast itself has no direction
     return pd.DataFrame({TRANSMITTER: sites[TRANSMITTER], DISTANCE: distance, ANGLE: angle})
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import CenteredNorm
@@ -88,10 +89,9 @@ def distance_by_angle(run: Run) -> Iterator[Plate]:
         return
     groups = list(_largest_groups(pd.concat(kinds), MOST_GROUPS))
     figure, all_axes = panels(len(kinds) * len(groups), len(groups), width=3.8, height=3.2)
-    for line, (kind, rows) in zip(
-        np.reshape(all_axes, (len(kinds), -1)), kinds.items(), strict=True
-    ):
-        colours = _colours(rows["effect"])
+    for index, (kind, rows) in enumerate(kinds.items()):
+        line = all_axes[index * len(groups) : (index + 1) * len(groups)]
+        colours = ScalarMappable(_centred(rows["effect"]), DIVERGING)
         for axes, group in zip(line, groups, strict=True):
             own = thinned(rows[rows[GROUP] == group], 1500)
             axes.scatter(own[ANGLE], own[DISTANCE], c=colours.to_rgba(own["effect"]), s=14, lw=0)
@@ -144,8 +144,8 @@ def _named(group: str) -> str:
     return "" if group == NO_GROUP else short(group)
 
 
-def _colours(effects: pd.Series) -> ScalarMappable:
-    return ScalarMappable(CenteredNorm(halfrange=effects.abs().quantile(0.98) or 1), DIVERGING)
+def _centred(effects: pd.Series) -> CenteredNorm:
+    return CenteredNorm(halfrange=effects.abs().quantile(0.98) or 1)
 
 
 def _draw_band(axes: Axes, rows: pd.DataFrame, name: str) -> None:
@@ -169,14 +169,13 @@ def _draw_rings(axes: Axes, groups: list[pd.DataFrame], scale: str) -> None:
         rows["effect"].groupby(rows[ANGLE] % 360 // SECTOR).mean().reindex(sectors)
         for rows in groups
     )
-    colours = _colours(means.stack())
+    norm, palette = _centred(means.stack()), colormaps[DIVERGING].with_extremes(bad=NO_DATA)
     edges, radii = np.linspace(0, 2 * np.pi, len(sectors) + 1), np.linspace(0.5, 1, len(groups) + 1)
-    palette = colours.get_cmap().with_extremes(bad=NO_DATA)
     axes.grid(False)
-    axes.pcolormesh(edges, radii, means, cmap=palette, norm=colours.norm, ec="white", lw=0.2)
+    mesh = axes.pcolormesh(edges, radii, means, cmap=palette, norm=norm, ec="white", lw=0.2)
     axes.plot(0, 0, "^", color="black")
     axes.set(theta_zero_location="N", theta_direction=-1, ylim=(0, 1), yticks=[], frame_on=False)
-    axes.figure.colorbar(colours, ax=axes, label=scale, shrink=0.8)
+    axes.figure.colorbar(mesh, ax=axes, label=scale, shrink=0.8)
 
 
 DRAWINGS = (against_distance, angle_ring, distance_by_angle)

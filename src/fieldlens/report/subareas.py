@@ -73,7 +73,7 @@ def subarea_maps(run: Run) -> Iterator[Plate]:
         for side, colour in SIDE_COLOURS.items():
             shown = thinned(rows[rows[CLUSTER] == side])
             faces = np.where(shown["explained"], colour, "none")
-            axes.scatter(*shown[[EASTING, NORTHING]].T.to_numpy(), s=16, c=faces, edgecolors=colour)
+            axes.scatter(shown[EASTING], shown[NORTHING], s=16, c=faces, edgecolors=colour)
         axes.set_title(f"Sub-area {number}")
     yield Plate(
         "subareas",
@@ -174,7 +174,9 @@ def _mark_subareas(axes: Axes, run: Run, rows: pd.DataFrame) -> None:
     if (members := run.table("subarea_rows")) is None:
         return
     centres = members.merge(rows, on="row").groupby("subarea")[[EASTING, NORTHING]].mean()
-    axes.scatter(*centres.T.to_numpy(), s=170, marker="s", c="none", edgecolors="black")
+    axes.scatter(
+        centres[EASTING], centres[NORTHING], s=170, marker="s", c="none", edgecolors="black"
+    )
     for number, east, north in centres.itertuples():
         axes.annotate(number, (east, north), (8, 7), textcoords="offset points", weight="bold")
 

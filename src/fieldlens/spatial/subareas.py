@@ -25,6 +25,8 @@ from fieldlens.spatial.contrast import CLUSTER, SIDES, Contrast
 from fieldlens.spatial.squares import EXPLAINED, SCOPE, default_side, ranked_squares
 from fieldlens.store.run import Run
 
+Box = tuple[float, float, float, float]  # west, south, east, north, in degrees
+
 EXPLAINED_PER_CLUSTER = 2  # in a sub-area that the run picks: one row may be an outlier
 SQUARES_PER_SUBAREA = 100  # tried at most; dozens overlap each one that is taken
 
@@ -36,7 +38,7 @@ class SubAreas:
     enabled: bool | None = None  # by default, with a box or with distances and attributions
     count: int = 4
     size: float | None = None  # a sub-area's side in metres; by default, from the rows' spacing
-    box: tuple[float, float, float, float] | None = None  # west, south, east, north, in degrees
+    box: Box | None = None
     clusters: int | None = None  # for each transmitter; by default, from the elbow rule
 
     def __post_init__(self) -> None:
@@ -61,7 +63,7 @@ class SubAreas:
         clusters = cluster_tables(places, self.clusters, seed)
         if not places[EXPLAINED].any():
             return [*clusters, _none_found("they need attributions, as from explainer=shap")]
-        if areas := self._boxed(places, seed) if self.box else self._found(places, seed):
+        if areas := self._boxed(places, self.box, seed) if self.box else self._found(places, seed):
             return [*clusters, *_numbered(map(contrast.tables, areas))]
         where, key = ("subareas.box", "it") if self.box else ("any square", "subareas.size")
         reason = (
@@ -76,9 +78,9 @@ class SubAreas:
         is_drive_test = DISTANCE in run.context and EASTING in run.context
         return self.box is not None or (is_drive_test and bool(run.attributions))
 
-    def _boxed(self, places: pd.DataFrame, seed: int) -> list[pd.DataFrame]:
+    def _boxed(self, places: pd.DataFrame, box: Box, seed: int) -> list[pd.DataFrame]:
         """The box's rows, apart for each transmitter and model, the fullest first."""
-        west, south, east, north = self.box or ()
+        west, south, east, north = box
         inside = places[LONGITUDE].between(west, east) & places[LATITUDE].between(south, north)
         areas = (_halved(rows, seed) for _, rows in places[inside].groupby(SCOPE))
         usable = [area for area in areas if _fewest_explained(area)]

@@ -42,9 +42,8 @@ def simulate(
     rng = np.random.default_rng(seed)
     places = _drive(rows) + rng.normal(0, GPS_ERROR, (rows, 2))
     distance, angle = np.hypot(*places.T), np.degrees(np.arctan2(*places.T))
-    longitude, latitude, _ = Geod(ellps="WGS84").fwd(
-        *np.tile(TRANSMITTER, (rows, 1)).T, angle, distance
-    )
+    mast_longitude, mast_latitude = np.tile(TRANSMITTER, (rows, 1)).T
+    longitude, latitude, _ = Geod(ellps="WGS84").fwd(mast_longitude, mast_latitude, angle, distance)
     clutter = np.clip(6 + 2 * _correlated_field(rng, places, 40), 0, 12)
     frame = pd.DataFrame(
         {
