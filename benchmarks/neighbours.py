@@ -2,7 +2,8 @@
 
 shap explains scikit-learn's kNN, as its users would. Where values are sampled, a trial of each of
 shap's explainers finds the one with the least time × error², which is then timed with the number of
-samples that should reach our error. Errors are from the mean of many runs with other seeds.
+samples that should reach our error. If it does better, its time is scaled down by the ratio of
+squared errors. Errors are from the mean of many runs with other seeds.
 """
 
 from collections.abc import Iterator
@@ -117,7 +118,10 @@ def sampled_shap(study: Study) -> Comparison:
     best = min(trials, key=lambda name: trials[name][0] * trials[name][1] ** 2)
     needed = round(TRIAL_COALITIONS * (trials[best][1] / our_error) ** 2)
     peer_seconds, peer_error = run(best, needed)
-    note = f"error {our_error:.1%} of the top attribution, theirs {peer_error:.1%}"
+    note = f"error {our_error:.1%} of the top attribution; theirs {peer_error:.1%}"
+    if peer_error < our_error:
+        note += f" in {peer_seconds:.3g} s, scaled down to equal error"
+        peer_seconds *= (peer_error / our_error) ** 2
     work = f"SHAP for kNN, {study.name}"
     return Comparison(work, f"shap.{best}Explainer", peer_seconds, our_seconds, note)
 
