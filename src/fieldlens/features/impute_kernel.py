@@ -85,7 +85,7 @@ def _sum_squares(tile: Floats, receiver: Floats, limit: float, sums: Floats) -> 
 
 
 @njit(inline="always")
-def _square(difference: float) -> float:
+def _square(difference: np.float32) -> np.float32:
     """Zero for NaN, in one instruction."""
     square = difference * difference
     return square if square > ZERO else ZERO

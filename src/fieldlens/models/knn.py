@@ -46,9 +46,9 @@ class KnnRegressor(RegressorMixin, BaseEstimator):
             raise UserError(f"model.estimator.p must be a positive, finite number, not {self.p}.")
         columns, target = validate_data(self, X, y, dtype=float, order="C", y_numeric=True)
         scale = StandardScaler().fit(columns).scale_ if self.standardize else 1.0
-        self.target_ = np.array(target, dtype=float)
+        self.target_: Floats = np.array(target, dtype=float)
         tree = knn_tree.build(columns, np.ones(columns.shape[1]) / scale, self.p)
-        self.tree_ = tree._asdict()  # plain containers alone can be stored
+        self.tree_: dict[str, Any] = tree._asdict()  # plain containers alone can be stored
         return self
 
     @property

@@ -73,7 +73,7 @@ def _split(columns: Floats, units: Floats) -> tuple[Integers, Integers]:
     above = np.count_nonzero(excess, axis=1)
     balance = np.maximum(above * (size - above), 1)
     values = columns[np.argmax((excess.sum(axis=1) * units) ** 2 / balance)]
-    cut = np.count_nonzero(values < values.mean())
+    cut = int(np.count_nonzero(values < values.mean()))
     if size <= SMALL_NODE or cut in (0, size):
         cut = LEAF * min(max(round(cut / LEAF), 1), (size - 1) // LEAF)
     order = np.argpartition(values, cut)
