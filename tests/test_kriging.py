@@ -107,6 +107,16 @@ def test_transmitters_share_no_neighbours():
     assert (unseen[1] > 2 * first[1]).all()
 
 
+def test_folds_that_hold_out_transmitters_calibrate_for_an_unseen_one():
+    X, y, _, _ = survey(rows=300)
+    offsets = [-20.0, 0.0, 20.0]
+    rows = pd.concat([X.assign(transmitter=offset) for offset in offsets])
+    sent = rows["transmitter"].to_numpy()
+    folds = [Fold(np.flatnonzero(sent != one), np.flatnonzero(sent == one)) for one in offsets]
+    model = Kriging(random_state=0).fit(rows, np.tile(y, 3) + sent, folds)
+    assert scores(model, X.assign(transmitter=25.0), y + 25)[1] > 0.9
+
+
 def test_without_a_distance_the_trend_is_the_mean_and_no_position_gets_the_trend():
     X, y, _, _ = survey(rows=450)
     data = Dataset(X.assign(y=y), X[POSITION], "y", ())

@@ -91,12 +91,13 @@ class Kriging(RegressorMixin, BaseEstimator):
         columns = self._trend_columns(X)
         self.trend_.fit(columns, y)
 
-        # Random folds whatever the run's split: the field is what the trend leaves of a new
-        # measurement among its training rows, and the trend has fitted the rest already.
         shuffled = random_folds(len(y), self.random_state)
-        residuals = np.empty(len(y))
-        for fold, values in zip(shuffled, self._residuals(columns, y, shuffled), strict=True):
-            residuals[fold.test] = values
+        residuals = y - self.trend_.predict(columns)
+        if self.uses_features:
+            # Such a trend can overfit. Random folds, whatever the run's split, show what it leaves
+            # of a new measurement among its training rows: it has fitted the rest already.
+            rows = np.concatenate([fold.test for fold in shuffled])
+            residuals[rows] = np.concatenate(self._held_out_errors(columns, y, shuffled))
         self.bias_ = float(residuals.mean())
         residuals -= self.bias_
         self.field_ = _field(places, residuals)
@@ -105,16 +106,13 @@ class Kriging(RegressorMixin, BaseEstimator):
         )
         folds = inner_folds or shuffled
         self.calibration_ = self._calibration(
-            places, residuals, folds, self._residuals(columns, y, folds)
+            places, residuals, folds, self._held_out_errors(columns, y, folds)
         )
         return self
 
-    def _residuals(self, columns: pd.DataFrame, y: Floats, folds: Sequence[Fold]) -> list[Floats]:
-        """For each fold's test rows. A trend on features can overfit, so it is fitted without."""
-        if self.uses_features:
-            trends = list(held_out(self.trend_, columns, y, folds))
-        else:
-            trends = [self.trend_.predict(columns.iloc[fold.test]) for fold in folds]
+    def _held_out_errors(self, X: pd.DataFrame, y: Floats, folds: Sequence[Fold]) -> list[Floats]:
+        """For each fold's test rows, from a trend that was fitted without them."""
+        trends = held_out(self.trend_, X, y, folds)
         return [y[fold.test] - trend for fold, trend in zip(folds, trends, strict=True)]
 
     def _calibration(
