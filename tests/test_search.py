@@ -159,8 +159,9 @@ def test_a_search_in_which_all_fail_says_why(search):
 
 
 def test_halving_falls_back_when_every_survivor_fails():
-    grid = {"most_rows": [500, 501, 502, 5000], "idle": [1, 2, 3, 4]}
-    winner, _ = HALVING(Shifted(), grid, friedman(1600))
+    growing = [Fold(np.arange(end), np.arange(end, end + 50)) for end in (50, 100, 150)]
+    training = replace(friedman(), splitter=lambda positions, count: growing)
+    winner, _ = HALVING(Shifted(), {"most_rows": [60, 61, 62, 5000]}, training)
     assert winner.most_rows == 5000
 
 
@@ -200,7 +201,7 @@ def test_halving_comes_within_a_percent_for_a_fraction_of_the_work(fits):
     rows_fitted = sum(fits)
     full = mean_scores(replace(GRID, folds=5)(tree, grid, training)[1])
     assert full[str(winner.max_depth), str(winner.min_samples_leaf)] <= 1.01 * full.min()
-    assert rows_fitted < (sum(fits) - rows_fitted) / 5
+    assert rows_fitted < (sum(fits) - rows_fitted) / 3
 
 
 @pytest.mark.parametrize("search", [GRID, HALVING])

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from fieldlens.core import Estimator, Fold, Remember, Table, forget, seed_for
+from fieldlens.core import Estimator, Remember, Table, forget
 from fieldlens.errors import Check, UserError, suggestion
 from fieldlens.models.model import Training
 from fieldlens.models.search_sharing import Candidate, configured
@@ -19,14 +19,13 @@ Grid = Mapping[str, list[Any]]
 
 TABLE = "search"
 PARAMETER = "param_"  # precedes a parameter's name in the table
-FEWEST_SCREENING_ROWS = 300
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
     kind: Literal["none", "grid", "halving"] = "none"
     folds: int = 5
-    factor: int = 4  # halving keeps one candidate in this many
+    factor: int = 5  # halving keeps one candidate in this many
 
     def __post_init__(self) -> None:
         for key, value in {"folds": self.folds, "factor": self.factor}.items():
@@ -77,33 +76,24 @@ class Search:
         return configured(estimator, candidates[order[0]]), [_table(trials, order), *checks]
 
     def _halve(self, trials: Trials) -> list[int]:
-        """Successive halving. The candidates, best first: those that lasted longer lead."""
+        """Successive halving over folds. The candidates, best first: those that lasted lead.
+
+        Rounds never take fewer rows: small samples favour other parameters than the full fit.
+        """
         order = list(range(len(trials.candidates)))
-        alive = len(order)
-        if alive >= self.factor**2 and (screening := self._screening(trials)):
-            order = screening.ranked(order, [0])
-            alive = math.ceil(alive / self.factor)
-        n_folds = 1
+        alive, n_folds = len(order), 1
         while True:
             order[:alive] = trials.ranked(order[:alive], range(n_folds))
             failures = trials.failures()
-            if order[0] in failures and len(failures) < len(order):
-                # Every survivor has failed: the round is run again with those that were dropped.
-                order.sort(key=failures.__contains__)
-                continue
-            alive = math.ceil(alive / self.factor)
+            all_survivors_failed = order[0] in failures
+            order.sort(key=failures.__contains__)
+            if all_survivors_failed and len(failures) < len(order):
+                continue  # the same round, with the best of those that were dropped
+            # One fold alone never picks the winner.
+            alive = max(math.ceil(alive / self.factor), 2 if n_folds == 1 else 1)
             if alive == 1 or n_folds == len(trials.folds):
-                return sorted(order, key=failures.__contains__)
+                return order
             n_folds = min(2 * n_folds, len(trials.folds))
-
-    def _screening(self, trials: Trials) -> Trials | None:
-        """A cheap first round on a sample of the last fold's training rows, if they are many."""
-        fold = trials.folds[-1]
-        if (size := len(fold.train) // self.factor) < FEWEST_SCREENING_ROWS:
-            return None
-        rng = np.random.default_rng(seed_for(trials.training.seed, "screening"))
-        sample = np.sort(rng.choice(fold.train, size, replace=False))
-        return replace(trials, folds=[Fold(sample, fold.test)], outcomes={})
 
 
 def _describe(candidate: Candidate) -> str:

@@ -26,7 +26,7 @@ def ranking(run: Run) -> Iterator[Sheet]:
         frame["mean place"] = places.mean()
         frame = frame.sort_values(["mean place", "mean RMSE"])
         caption += (
-            " Halving drops candidates early, so their means are over different splits, or none, "
+            " Halving drops candidates early, so their means are over different splits, "
             "and the order is by mean place."
         )
     else:
