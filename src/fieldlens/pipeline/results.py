@@ -15,8 +15,7 @@ from fieldlens.evaluate.scores import group_scores, score_by, summarise
 from fieldlens.explainers.method import Effects, Importance
 from fieldlens.pipeline.study import Study
 from fieldlens.pipeline.unit import Outcome
-from fieldlens.splits.auto import Auto
-from fieldlens.splits.split import rows_of
+from fieldlens.splits.auto import most_honest
 from fieldlens.store.writer import RunWriter
 
 IMPORTANCE_COLUMNS = ["method", "group", "fold", "feature", "mean_abs", "mean_signed", "share"]
@@ -29,7 +28,7 @@ def store_data(study: Study, writer: RunWriter) -> None:
     )
     writer.rows("context.parquet", dataset.context)
     writer.add([*describe(dataset), *study.checks()])
-    honest = Auto().pinned(rows_of(dataset)) if study.settings.split.design == "repeats" else None
+    honest = most_honest(dataset.context) if study.settings.split.design == "repeats" else None
     if honest and honest.design != "repeats":
         writer.add(nearness(dataset.context, study.folds[0], honest.kind))
 

@@ -65,7 +65,7 @@ def _log_run(run: Run, with_rows: bool, tracked: Any) -> None:
     logged = {name: run.metrics.get(name) for name in METRIC_KEYS}
     logged |= {"seconds": run.info["seconds"]["total"]}
     for name, frame in tables.items():
-        logged |= _tables(name, frame)
+        logged |= tables_of(name, frame)
     for figure in run.info["figures"]:
         if with_rows or not figure["shows_rows"]:
             file = run.path / "figures" / f"{figure['name']}.png"
@@ -79,7 +79,7 @@ def _importance_by_group(run: Run) -> pd.DataFrame:
     return run.importance.drop(columns="fold").groupby(by, sort=False).mean().reset_index()
 
 
-def _tables(name: str, frame: pd.DataFrame) -> dict[str, Any]:
+def tables_of(name: str, frame: pd.DataFrame) -> dict[str, Any]:
     import wandb
 
     cells = json.loads(frame.to_json(orient="values", default_handler=str))  # W&B refuses pd.NA
@@ -118,7 +118,7 @@ def _log_comparison(comparison: "Comparison", tracked: Any) -> None:
 
     logged = {}
     for sheet in comparison.sheets:
-        logged |= _tables(key(sheet.title), sheet.frame)
+        logged |= tables_of(key(sheet.title), sheet.frame)
     for picture in comparison.pictures:
         image = Image.open(BytesIO(picture.png))
         logged[f"figures/{picture.name}"] = wandb.Image(image, caption=picture.title)
