@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from fieldlens.evaluate.scorecard.agreement import agreement, rank_intervals, row_agreement
+from fieldlens.evaluate.scorecard.summary import score_card, verdict
 from known_functions import case_of, normal_table
 from scipy.stats import spearmanr
 
 from fieldlens.evaluate.scorecard import assess
-from fieldlens.evaluate.scorecard_agreement import agreement, rank_intervals, row_agreement
-from fieldlens.evaluate.scorecard_summary import score_card, verdict
 from fieldlens.explainers.lime import Lime
 from fieldlens.explainers.method import Attributions, Method
 from fieldlens.explainers.sampled import sampled_shap

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from pandas.api.types import is_numeric_dtype
 
 from fieldlens.errors import match_name
-from fieldlens.evaluate.scorecard_agreement import UNIT, shares
+from fieldlens.evaluate.attributions import UNIT
+from fieldlens.evaluate.scorecard.agreement import shares
 from fieldlens.report import effects_interactions, effects_time
 from fieldlens.report.explained import (
     FEW_TICKS,

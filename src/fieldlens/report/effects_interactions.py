@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from pandas.api.types import is_numeric_dtype
 
 from fieldlens.core import Floats
+from fieldlens.evaluate.attributions import LOG_SIGMA
 from fieldlens.report.explained import FEW_TICKS, colour_bar, fitted_scale, short
 from fieldlens.report.style import DIVERGING, Plate, label, panel, panels, thinned
 from fieldlens.store.run import Run
@@ -25,7 +26,7 @@ def interactions(run: Run) -> Iterator[Plate]:
     rows = run.table("interaction_rows")
     for output, lines in sizes[sizes["feature"] != sizes["other"]].groupby("output"):
         is_mean = output == "mean"
-        suffix, scale = ("", fitted_scale(run)) if is_mean else ("_log_sigma", str(output))
+        suffix, scale = ("", fitted_scale(run)) if is_mean else (LOG_SIGMA, str(output))
         of = "" if is_mean else f" for {output}"
         strength = lines.groupby(PAIR)["mean_abs"].mean()
         caption = (

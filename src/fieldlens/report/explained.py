@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 
-from fieldlens.evaluate.scorecard_agreement import UNIT, scaled_lime
+from fieldlens.evaluate.attributions import UNIT, explains_spread, on_one_scale
 from fieldlens.report.style import label
 from fieldlens.store.run import Run
 
@@ -34,10 +34,8 @@ def fitted_scale(run: Run) -> str:
 
 def comparable_attributions(run: Run) -> dict[str, pd.DataFrame]:
     """The attributions of the mean prediction, all on SHAP's scale."""
-    found = {name: one for name, one in run.attributions.items() if "log_sigma" not in name}
-    if "lime" in found:
-        found["lime"] = scaled_lime(found["lime"], run.table("lime_conditions"))
-    return found
+    found = on_one_scale(run.attributions, run.table("lime_conditions"))
+    return {method: values for method, values in found.items() if not explains_spread(method)}
 
 
 def main_attributions(run: Run) -> tuple[str, pd.DataFrame] | None:
@@ -51,7 +49,7 @@ def stored_importance(run: Run) -> dict[str, pd.DataFrame]:
     return {
         str(method): lines.pivot(index=UNIT, columns="feature", values="mean_abs")
         for method, lines in run.importance.groupby("method", sort=False)
-        if "log_sigma" not in str(method)
+        if not explains_spread(method)
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fieldlens.evaluate.scorecard_agreement import EXPLAINED_ROW, UNIT
+from fieldlens.evaluate.attributions import EXPLAINED_ROW, UNIT
 from fieldlens.explainers.lime import on_shap_scale
 from fieldlens.report.explained import bars, fitted_scale, short
 from fieldlens.report.style import BLUE, ORANGE, RED, SKY, Plate, panel

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from fieldlens.evaluate.scorecard_agreement import UNIT, agreement, rank_intervals, top_count
-from fieldlens.evaluate.scorecard_summary import faithfulness_by_row, score_card, verdict
+from fieldlens.evaluate.attributions import UNIT
+from fieldlens.evaluate.scorecard.agreement import agreement, rank_intervals, top_count
+from fieldlens.evaluate.scorecard.summary import faithfulness_by_row, score_card, verdict
 from fieldlens.report.explained import (
     comparable_attributions,
     fitted_scale,

@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, NORTHING, TRANSMITTER
+from fieldlens.evaluate.attributions import LOG_SIGMA, explains_spread
 from fieldlens.report.cartography import map_panels
 from fieldlens.report.explained import bars, fitted_scale, short, title
 from fieldlens.report.style import BLUE, GREY, RED, Plate, Sheet, label, panel, panels, thinned
-from fieldlens.spatial.contrast import CLUSTER, HIGHER, LOG_SIGMA, LOWER
+from fieldlens.spatial.contrast import CLUSTER, HIGHER, LOWER
 from fieldlens.store.run import Run
 
 MOST_TRANSMITTERS, MOST_SUBAREAS, MOST_FEATURES = 3, 6, 8
@@ -140,7 +141,7 @@ def opposing_bars(run: Run) -> Iterator[Plate]:
         for axes, (method, means) in zip(all_axes, methods, strict=True):
             _draw_bars(axes, means.set_index("feature").reindex(features))
             name = title(str(method).removesuffix(LOG_SIGMA))
-            scale = "log σ" if str(method).endswith(LOG_SIGMA) else short(fitted_scale(run))
+            scale = "log σ" if explains_spread(method) else short(fitted_scale(run))
             axes.set_xlabel(f"mean {name} contribution to {scale}")
         yield Plate(
             f"subarea_{area['subarea']}",

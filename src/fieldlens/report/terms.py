@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from pandas.api.types import is_numeric_dtype
 
 from fieldlens.core import Floats
-from fieldlens.evaluate.scorecard_agreement import UNIT
+from fieldlens.evaluate.attributions import UNIT
 from fieldlens.report.explained import fitted_scale, name_lines, rows_of, short
 from fieldlens.report.style import (
     BLUE,

@@ -16,7 +16,7 @@ import pandas as pd
 
 from fieldlens.core import Table
 from fieldlens.data.dataset import GROUP, LATITUDE, LONGITUDE, TRANSMITTER
-from fieldlens.evaluate.scorecard_agreement import scaled_lime
+from fieldlens.evaluate.attributions import explains_spread, on_one_scale
 from fieldlens.models.model import FORWARD
 from fieldlens.spatial.clusters import OBSERVED
 from fieldlens.spatial.squares import EXPLAINED
@@ -24,7 +24,6 @@ from fieldlens.store.run import Run
 
 CLUSTER = "cluster"
 LOWER, HIGHER = SIDES = ("lower", "higher")
-LOG_SIGMA = "_log_sigma"  # ends the name of a method that explains the spread, not the level
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,7 @@ class Contrast:
     @cached_property
     def attributions(self) -> dict[str, pd.DataFrame]:
         """By row: a row that several folds explain gets their mean."""
-        stored = dict(self.run.attributions)
-        if "lime" in stored:
-            stored["lime"] = scaled_lime(stored["lime"], self.run.table("lime_conditions"))
+        stored = on_one_scale(self.run.attributions, self.run.table("lime_conditions"))
         return {method: values.groupby("row").mean() for method, values in stored.items()}
 
     @cached_property
@@ -58,7 +55,7 @@ class Contrast:
             parts = _compare(attributions.loc[rows.index], rows[CLUSTER])
             contributions = parts.rename_axis("feature").reset_index()
             yield Table("subarea_contributions", contributions.assign(method=method))
-            if not method.endswith(LOG_SIGMA):
+            if not explains_spread(method):
                 balance = self._balance(rows, parts["difference"])
                 yield Table("subarea_differences", balance.assign(method=method))
 

@@ -12,9 +12,6 @@ import pandas as pd
 
 from fieldlens.core import Floats
 
-UNIT = ["group", "fold"]
-# Names an explained row in any table: a pooled model's tables do not give the rows' own groups.
-EXPLAINED_ROW = ["row", "fold"]
 MOST_TOP = 5
 RANK_INTERVAL = (0.05, 0.95)
 
@@ -22,15 +19,6 @@ RANK_INTERVAL = (0.05, 0.95)
 def top_count(n_features: int) -> int:
     """How many features count as the top ones: never so many that any two lists must overlap."""
     return max(1, min(MOST_TOP, n_features // 2))
-
-
-def scaled_lime(weights: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
-    """LIME's weights on SHAP's scale, given the table "lime_conditions"."""
-    from fieldlens.explainers.lime import on_shap_scale
-
-    frequency = conditions.pivot(index=EXPLAINED_ROW, columns="feature", values="frequency")
-    lined_up = frequency.loc[weights.index.droplevel("group"), weights.columns]
-    return on_shap_scale(weights, lined_up.to_numpy())
 
 
 def shares(importance: pd.DataFrame) -> pd.Series:
