@@ -22,10 +22,9 @@ from fieldlens.core import Fold
 from fieldlens.errors import UserError
 from fieldlens.evaluate.significance import interval
 from fieldlens.features.layout import Layout
-from fieldlens.models import search_sharing
 from fieldlens.models.knn import KnnRegressor
 from fieldlens.models.model import Training
-from fieldlens.models.search import Search
+from fieldlens.models.search import Search, sharing
 from fieldlens.report.search import ranking
 
 GRID, HALVING = Search(kind="grid", folds=3), Search(kind="halving")
@@ -75,13 +74,13 @@ def assert_ranks_as_sklearn(estimator, grid, training, reference=None, prefix=""
 @pytest.fixture
 def fits(monkeypatch):
     """The number of training rows of every fit that a search makes."""
-    sizes, fit = [], search_sharing.fit
+    sizes, fit = [], sharing.fit
 
     def counted(estimator, training):
         sizes.append(len(training.target))
         return fit(estimator, training)
 
-    monkeypatch.setattr(search_sharing, "fit", counted)
+    monkeypatch.setattr(sharing, "fit", counted)
     return sizes
 
 

@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from fieldlens.models.search.sharing import Candidate, configured
+from fieldlens.models.search.trials import Trials
 
 from fieldlens.core import Estimator, Remember, Table, forget
 from fieldlens.errors import Check, UserError, suggestion
 from fieldlens.models.model import Training
-from fieldlens.models.search_sharing import Candidate, configured
-from fieldlens.models.search_trials import Trials
 
 Grid = Mapping[str, list[Any]]
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 import joblib
 import numpy as np
+from fieldlens.models.search.sharing import Candidate
 
 from fieldlens import threads
 from fieldlens.core import Estimator, Fold, Remember
-from fieldlens.models import search_sharing
 from fieldlens.models.model import Training
-from fieldlens.models.search_sharing import Candidate
+from fieldlens.models.search import sharing
 
 Outcome = float | str  # the RMSE, or why there is none
 
@@ -46,7 +46,7 @@ class Trials:
     def _score(self, candidates: Sequence[int], folds: Sequence[int]) -> None:
         families = defaultdict(list)
         for candidate in candidates:
-            family = search_sharing.family(self.estimator, self.candidates[candidate])
+            family = sharing.family(self.estimator, self.candidates[candidate])
             for fold in folds:
                 if (candidate, fold) not in self.outcomes:
                     families[family, fold].append(candidate)
@@ -66,7 +66,7 @@ class Trials:
     def _outcomes(self, family: Sequence[Candidate], fold: Fold) -> list[Outcome]:
         train, test = self.training.take(fold.train), self.training.take(fold.test)
         try:
-            predictions = search_sharing.predictions(self.estimator, family, train, test.values)
+            predictions = sharing.predictions(self.estimator, family, train, test.values)
         except UserWarning:  # scikit-learn's network swallows Ctrl-C, and stays half trained
             raise KeyboardInterrupt from None
         except (MemoryError, OSError):
