@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from fieldlens.report.explained import short
 from fieldlens.report.style import BLUE, ORANGE, Plate, Sheet, label, panels
 from fieldlens.store.run import Run
 
@@ -88,7 +89,7 @@ def _bars(ax: Axes, values: pd.Series, colour: str) -> None:
         counts = pd.concat(
             [counts.head(MOST_BARS - 1), pd.Series({f"{len(rest)} more": rest.sum()})]
         )
-    names = [name if len(name) <= 14 else f"{name[:13]}…" for name in counts.index]
+    names = [short(name, 14) for name in counts.index]
     ax.barh(-np.arange(len(counts)), counts, tick_label=names, color=colour)
     ax.set_xlabel("rows")
     ax.xaxis.set_major_locator(MaxNLocator(2, integer=True))

@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 
 from fieldlens.evaluate.attributions import UNIT, explains_spread, on_one_scale
-from fieldlens.report.style import label
+from fieldlens.report.style import GREY, label
 from fieldlens.store.run import Run
 
 TITLES = {"shap": "SHAP", "lime": "LIME", "ebm": "EBM", "ale": "ALE"}
 LONGEST_NAME = 30
+PAIR = ["feature", "other"]  # the columns that name a pair of features in a table
 FEW_TICKS: dict[str, Any] = {"nbins": 6, "steps": [1, 2, 5, 10]}  # and no month 2.5
 
 
@@ -58,6 +59,11 @@ def rows_of(frame: pd.DataFrame, attributions: pd.DataFrame) -> pd.DataFrame:
     return frame.loc[attributions.index.get_level_values("row")].set_axis(attributions.index)
 
 
+def first_folds(lines: pd.DataFrame) -> pd.DataFrame:
+    """Each fold's model has its own grid, so one stands for its group."""
+    return lines[lines["fold"] == lines.groupby("group")["fold"].transform("min")]
+
+
 def bars(axes: Axes, values: pd.DataFrame, colours: Mapping[str, str]) -> None:
     """Horizontal bars: a cluster for each line, from the top down, and a bar for each column."""
     height = 0.8 / values.shape[1]
@@ -68,6 +74,15 @@ def bars(axes: Axes, values: pd.DataFrame, colours: Mapping[str, str]) -> None:
     name_lines(axes, values.index)
     if values.shape[1] > 1:
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=values.shape[1])
+
+
+def zero_line(axes: Axes) -> None:
+    axes.axhline(0, color=GREY, linewidth=0.6)
+
+
+def colour_limit(effects: pd.Series) -> float:
+    """Half the range of a diverging scale, which a few extremes do not take up."""
+    return effects.abs().quantile(0.98) or 1
 
 
 def colour_bar(axes: Axes, points: PathCollection, name: str) -> None:

@@ -1,7 +1,7 @@
 """Maps of the measurements, the errors, the dominant features and the predicted surface."""
 
 from collections.abc import Iterator
-from textwrap import fill, shorten
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from fieldlens.data.dataset import (
     TRANSMITTER,
 )
 from fieldlens.report.cartography import map_panels
+from fieldlens.report.explained import short
 from fieldlens.report.style import (
     COLOURS,
     DIVERGING,
@@ -93,7 +94,7 @@ def dominant_features(run: Run) -> Iterator[Plate]:
     _dots(axes, places, c=[colours.get(name, GREY) for name in dominant])
     shares = dominant.where(dominant.isin(colours), OTHER).value_counts(normalize=True)
     keys = [
-        Patch(color=colours.get(name, GREY), label=f"{shorten(name, 40)} ({share:.0%})")
+        Patch(color=colours.get(name, GREY), label=f"{short(name, 40)} ({share:.0%})")
         for name, share in shares.items()
     ]
     figure.legend(handles=keys, loc="outside lower center", ncols=2)
@@ -118,7 +119,7 @@ def surfaces(run: Run) -> Iterator[Plate | Sheet]:
     names = [_survey_name(*key) for key in described[[GROUP, TRANSMITTER]].to_numpy()]
     for axes, surface, name in zip(maps, stored, names, strict=True):
         image = _draw_surface(axes, surface, scale)
-        axes.set_title(shorten(name, 40))
+        axes.set_title(short(name, 40))
     figure.colorbar(
         image, ax=maps, label=f"Predicted {label(run, run.target)}", extend="both", shrink=0.8
     )

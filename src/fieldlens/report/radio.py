@@ -12,14 +12,15 @@ from matplotlib.ticker import LogLocator
 
 from fieldlens.data.dataset import ANGLE, DISTANCE, GROUP, NO_GROUP
 from fieldlens.report.explained import (
+    colour_limit,
     comparable_attributions,
+    first_folds,
     fitted_scale,
     main_attributions,
     short,
     title,
 )
 from fieldlens.report.style import BLUE, DIVERGING, ORANGE, SKY, Plate, label, panels, thinned
-from fieldlens.report.terms import first_folds
 from fieldlens.store.run import Run
 
 MOST_PANELS, MOST_RINGS, MOST_GROUPS = 6, 4, 3
@@ -145,7 +146,7 @@ def _named(group: str) -> str:
 
 
 def _centred(effects: pd.Series) -> CenteredNorm:
-    return CenteredNorm(halfrange=effects.abs().quantile(0.98) or 1)
+    return CenteredNorm(halfrange=colour_limit(effects))
 
 
 def _draw_band(axes: Axes, rows: pd.DataFrame, name: str) -> None:

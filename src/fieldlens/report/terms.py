@@ -11,7 +11,16 @@ from pandas.api.types import is_numeric_dtype
 
 from fieldlens.core import Floats
 from fieldlens.evaluate.attributions import UNIT
-from fieldlens.report.explained import fitted_scale, name_lines, rows_of, short
+from fieldlens.report.explained import (
+    PAIR,
+    colour_limit,
+    first_folds,
+    fitted_scale,
+    name_lines,
+    rows_of,
+    short,
+    zero_line,
+)
 from fieldlens.report.style import (
     BLUE,
     DIVERGING,
@@ -27,7 +36,6 @@ from fieldlens.report.style import (
 from fieldlens.store.run import Run
 
 MOST_TERMS, MOST_MAPS, MOST_TICKS, MOST_FEATURES, MOST_GROUPS = 15, 6, 16, 4, 3
-PAIR = ["feature", "other"]
 KINDS = {1: ("one feature", BLUE), 2: ("pair", ORANGE), 0: ("the stack's correction", GREY)}
 
 
@@ -52,11 +60,6 @@ def importance(run: Run) -> Iterator[Plate]:
     if 0 in kinds.array:
         caption += " The second stage's correction belongs to no feature."
     yield Plate("ebm_terms", "EBM term importance", caption, figure)
-
-
-def first_folds(lines: pd.DataFrame) -> pd.DataFrame:
-    """Each fold's model has its own grid, so one stands for its group."""
-    return lines[lines["fold"] == lines.groupby("group")["fold"].transform("min")]
 
 
 def pairs(run: Run) -> Iterator[Plate]:
@@ -85,7 +88,7 @@ def pairs(run: Run) -> Iterator[Plate]:
 def _heat_map(run: Run, axes: Axes, cells: pd.DataFrame) -> None:
     supported = cells.assign(effect=cells["effect"].where(cells["rows"] > 0))
     grid = supported.pivot(index="y", columns="x", values="effect")
-    limit = supported["effect"].abs().quantile(0.98) or 1
+    limit = colour_limit(supported["effect"])
     x, y = _cell_centres(axes, "x", cells), _cell_centres(axes, "y", cells)
     x_name, y_name = (short(label(run, name)) for name in cells[PAIR].iloc[0])
     axes.set(xlabel=x_name, ylabel=y_name)
@@ -127,7 +130,7 @@ def beside_shap(run: Run) -> Iterator[Plate]:
             curve = own[own["feature"] == feature]
             axes.scatter(values[feature], points[feature], s=6, c=SKY, lw=0, label="SHAP value")
             axes.step(curve["value"], curve["effect"], c=ORANGE, where="mid", label="EBM curve")
-            axes.axhline(0, color=GREY, linewidth=0.6)
+            zero_line(axes)
             axes.locator_params(axis="x", nbins=4)
             axes.set_xlabel(short(label(run, feature)))
         if len(groups) > 1:

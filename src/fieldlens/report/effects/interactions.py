@@ -12,12 +12,18 @@ from pandas.api.types import is_numeric_dtype
 
 from fieldlens.core import Floats
 from fieldlens.evaluate.attributions import LOG_SIGMA
-from fieldlens.report.explained import FEW_TICKS, colour_bar, fitted_scale, short
+from fieldlens.report.explained import (
+    FEW_TICKS,
+    PAIR,
+    colour_bar,
+    colour_limit,
+    fitted_scale,
+    short,
+)
 from fieldlens.report.style import DIVERGING, Plate, label, panel, panels, thinned
 from fieldlens.store.run import Run
 
 MOST_FEATURES, MOST_PAIRS, MOST_LEVELS = 12, 3, 16
-PAIR = ["feature", "other"]
 
 
 def interactions(run: Run) -> Iterator[Plate]:
@@ -69,7 +75,7 @@ def _pairs(run: Run, rows: pd.DataFrame, strength: pd.Series, scale: str) -> Fig
             _places(axis, run.rows.loc[lines["row"], name], short(label(run, name)))
             for axis, name in zip((axes.xaxis, axes.yaxis), pair, strict=True)
         )
-        limit = lines["value"].abs().quantile(0.98) or 1
+        limit = colour_limit(lines["value"])
         axes.set_facecolor("#DDDDDD")  # or points near zero, which are white, would vanish
         points = axes.scatter(
             x, y, c=lines["value"], s=7, cmap=DIVERGING, vmin=-limit, vmax=limit, linewidths=0
