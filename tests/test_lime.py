@@ -4,6 +4,7 @@ from known_functions import case_of, normal_table
 from lime.lime_tabular import LimeTabularExplainer
 from sklearn.linear_model import Ridge
 
+from fieldlens.config.validation import build
 from fieldlens.errors import UserError
 from fieldlens.explainers.lime import Lime, _Neighbourhood, lime_weights
 from fieldlens.explainers.lime_bins import Bins, learn_bins
@@ -115,4 +116,4 @@ def test_a_constant_model_has_no_weights():
 
 def test_too_few_samples_are_refused():
     with pytest.raises(UserError, match=r"explainer\.lime\.samples"):
-        Lime(samples=5)
+        build(Lime, {"samples": 5}, "explainer.lime")

@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 from fieldlens import threads
+from fieldlens.config.validation import build
 from fieldlens.core import Fold
 from fieldlens.errors import UserError
 from fieldlens.evaluate.significance import interval
@@ -183,7 +184,7 @@ def test_mistakes_in_the_config_are_named():
     with pytest.raises(UserError, match=r"model\.grid\.max_depth must be a list"):
         GRID(XGBRegressor(), {"max_depth": []}, friedman())
     with pytest.raises(UserError, match=r"search\.folds"):
-        Search(folds=1)
+        build(Search, {"folds": 1}, "search")
 
 
 def test_a_model_without_a_grid_is_kept_with_a_check():

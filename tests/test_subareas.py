@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import fieldlens
+from fieldlens.config.validation import build
 from fieldlens.data.simulate import drive
 from fieldlens.errors import Check, UserError
 from fieldlens.report import radio, subareas
@@ -159,7 +160,7 @@ def test_finding_nothing_is_a_check(tmp_path):
 @pytest.mark.parametrize("options", [{"box": (4, 6, 3, 7)}, {"count": 0}, {"size": -1}])
 def test_bad_options_are_named(options):
     with pytest.raises(UserError, match=f"subareas.{next(iter(options))}"):
-        SubAreas(**options)
+        build(SubAreas, options, "subareas")
 
 
 @pytest.fixture(scope="module")

@@ -8,19 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveInt
 
 from fieldlens.core import Floats, Integers, Predict
-from fieldlens.errors import UserError
 from fieldlens.explainers.method import Case, Effects, Method, Result
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ale(Method):
-    bins: int = 20
-
-    def __post_init__(self) -> None:
-        if self.bins < 1:
-            raise UserError(f"explainer.ale.bins is {self.bins}: use 1 or more.")
+    bins: PositiveInt = 20
 
     def __call__(self, case: Case) -> list[Result]:
         layout, curves = case.model.layout, []

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import FiniteFloat
 
 from fieldlens.core import Estimator, Floats, Integers, Table
 from fieldlens.errors import Check, UserError, match_name
@@ -36,14 +37,12 @@ NOTHING_CHANGEABLE = Check(
 
 @dataclass(frozen=True, kw_only=True)
 class Counterfactual(Method):
-    threshold: float | None = None  # in the target's units; else the rows' top tenth is explained
+    threshold: FiniteFloat | None = None  # in the target's units; else the top tenth is explained
     changeable: list[str] | None = None  # else every numeric feature
 
     def __post_init__(self) -> None:
         if self.changeable == []:
             raise UserError(f"{KEY}.changeable is empty: name at least one feature.")
-        if self.threshold is not None and not np.isfinite(self.threshold):
-            raise UserError(f"{KEY}.threshold is {self.threshold}: use a finite number.")
 
     def validate(self, estimator: Estimator, features: Sequence[str]) -> None:
         for name in self.changeable or []:

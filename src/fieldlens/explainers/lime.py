@@ -7,33 +7,27 @@ sequence: the same distribution as lime's, covered more evenly, so the weights a
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from scipy.stats import qmc
 
 from fieldlens.core import Estimator, Floats, Integers, Predict, Table, seed_for
-from fieldlens.errors import UserError
 from fieldlens.explainers.lime_bins import Bins, frequencies, learn_bins
 from fieldlens.explainers.method import Attributions, Case, Method, Result
 
 NEIGHBOURHOODS = 4  # rows that share samples share their noise, so there are several sets
 KERNEL_WIDTH = 0.75  # times the square root of the number of features
 RIDGE = 1.0
-FEWEST_SAMPLES = 100
+SAMPLES, FEWEST_SAMPLES = 5000, 100
 ROWS_AT_ONCE = 128  # bounds the memory of their Gram matrices
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lime(Method):
-    samples: int = 5000
-
-    def __post_init__(self) -> None:
-        if self.samples < FEWEST_SAMPLES:
-            raise UserError(
-                f"explainer.lime.samples is {self.samples}: it must be at least {FEWEST_SAMPLES}."
-            )
+    samples: Annotated[int, Field(ge=FEWEST_SAMPLES)] = SAMPLES
 
     def default_rows(self, estimator: Estimator, n_features: int) -> int:
         return 300
@@ -50,7 +44,7 @@ def lime_weights(
     train: Floats,
     categorical: np.ndarray,
     seed: int,
-    samples: int = 5000,
+    samples: int = SAMPLES,
 ) -> Attributions:
     """Each row's weights. `base` is the intercept: base + sum is the local fit at the row."""
     return _explain(predict, rows, learn_bins(train, categorical), seed, samples)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import PositiveInt
 
 from fieldlens.core import Estimator, Floats
-from fieldlens.errors import UserError
 from fieldlens.explainers.method import Case, Importance, Method, Result
 
 
@@ -13,11 +13,7 @@ from fieldlens.explainers.method import Case, Importance, Method, Result
 class Permutation(Method):
     """How much the RMSE rises, in the target's units, when one feature is shuffled."""
 
-    repeats: int = 5
-
-    def __post_init__(self) -> None:
-        if self.repeats < 1:
-            raise UserError(f"explainer.permutation.repeats is {self.repeats}: use 1 or more.")
+    repeats: PositiveInt = 5
 
     def default_rows(self, estimator: Estimator, n_features: int) -> int:
         return 1000

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, NonNegativeInt
 
 from fieldlens.core import Estimator, Floats, Integers, Table
 from fieldlens.errors import UserError
@@ -21,12 +23,8 @@ Term = tuple[int, ...]  # positions of features
 
 @dataclass(frozen=True, kw_only=True)
 class Terms(Method):
-    pairs: int = 6  # the strongest, to store as heat maps
-    cells: int = 32  # along each side of a heat map
-
-    def __post_init__(self) -> None:
-        if self.pairs < 0 or self.cells < 2:
-            raise UserError("explainer.ebm needs pairs of 0 or more, and cells of 2 or more.")
+    pairs: NonNegativeInt = 6  # the strongest, to store as heat maps
+    cells: Annotated[int, Field(ge=2)] = 32  # along each side of a heat map
 
     def validate(self, estimator: Estimator, features: Sequence[str]) -> None:
         if not abilities.has_additive_terms(estimator):

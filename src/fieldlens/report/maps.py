@@ -13,8 +13,6 @@ from matplotlib.patches import Patch
 from fieldlens.data.dataset import (
     EASTING,
     GROUP,
-    LATITUDE,
-    LONGITUDE,
     NO_GROUP,
     NORTHING,
     TRANSMITTER,
@@ -31,6 +29,7 @@ from fieldlens.report.style import (
     label,
     thinned,
 )
+from fieldlens.spatial.box import in_box
 from fieldlens.store.geotiff import Surface
 from fieldlens.store.run import Run
 
@@ -164,7 +163,7 @@ def _mean_by_place(run: Run, values: pd.DataFrame) -> pd.DataFrame | None:
         return None
     context = run.context.loc[values.index]
     if box := run.config["maps"]["box"]:
-        inside = context[LONGITUDE].between(*box[::2]) & context[LATITUDE].between(*box[1::2])
+        inside = in_box(context, box)
         context, values = context[inside], values[inside]
     places = values.groupby([context[axis].to_numpy() for axis in PLACE]).mean().dropna()
     # In random order, so that no side of the map is drawn over another.

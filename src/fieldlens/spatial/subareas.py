@@ -7,25 +7,23 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveFloat, PositiveInt
 
 from fieldlens.core import Table, seed_for
 from fieldlens.data.dataset import (
     DISTANCE,
     EASTING,
     GROUP,
-    LATITUDE,
-    LONGITUDE,
     NO_GROUP,
     NORTHING,
     TRANSMITTER,
 )
-from fieldlens.errors import Check, UserError
+from fieldlens.errors import Check
+from fieldlens.spatial.box import Box, check_box, in_box
 from fieldlens.spatial.clusters import OBSERVED, cluster, cluster_tables
 from fieldlens.spatial.contrast import CLUSTER, SIDES, Contrast
 from fieldlens.spatial.squares import EXPLAINED, SCOPE, default_side, ranked_squares
 from fieldlens.store.run import Run
-
-Box = tuple[float, float, float, float]  # west, south, east, north, in degrees
 
 EXPLAINED_PER_CLUSTER = 2  # in a sub-area that the run picks: one row may be an outlier
 SQUARES_PER_SUBAREA = 100  # tried at most; dozens overlap each one that is taken
@@ -36,21 +34,13 @@ class SubAreas:
     """The `subareas` config key."""
 
     enabled: bool | None = None  # by default, with a box or with distances and attributions
-    count: int = 4
-    size: float | None = None  # a sub-area's side in metres; by default, from the rows' spacing
+    count: PositiveInt = 4
+    size: PositiveFloat | None = None  # a side in metres; by default, from the rows' spacing
     box: Box | None = None
-    clusters: int | None = None  # for each transmitter; by default, from the elbow rule
+    clusters: PositiveInt | None = None  # for each transmitter; by default, from the elbow rule
 
     def __post_init__(self) -> None:
-        for key in ("count", "size", "clusters"):
-            if (value := getattr(self, key)) is not None and value <= 0:
-                raise UserError(f"subareas.{key} must be above 0, not {value}.")
-        if self.box is not None:
-            west, south, east, north = self.box
-            if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
-                raise UserError(
-                    f"subareas.box={list(self.box)} is not [west,south,east,north] in degrees."
-                )
+        check_box(self.box, "subareas.box")
 
     def __call__(self, run: Run) -> list[Table | Check]:
         if not self._wanted(run):
@@ -80,9 +70,7 @@ class SubAreas:
 
     def _boxed(self, places: pd.DataFrame, box: Box, seed: int) -> list[pd.DataFrame]:
         """The box's rows, apart for each transmitter and model, the fullest first."""
-        west, south, east, north = box
-        inside = places[LONGITUDE].between(west, east) & places[LATITUDE].between(south, north)
-        areas = (_halved(rows, seed) for _, rows in places[inside].groupby(SCOPE))
+        areas = (_halved(rows, seed) for _, rows in places[in_box(places, box)].groupby(SCOPE))
         usable = [area for area in areas if _fewest_explained(area)]
         return sorted(usable, key=len, reverse=True)[: self.count]
 

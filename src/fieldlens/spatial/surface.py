@@ -26,6 +26,7 @@ from fieldlens.data.dataset import (
 from fieldlens.errors import Check, UserError
 from fieldlens.features.step import Step
 from fieldlens.models.predictor import Predictor
+from fieldlens.spatial.box import Box, check_box
 from fieldlens.spatial.grid import Grid, in_crs, moved
 from fieldlens.store.geotiff import Surface
 from fieldlens.store.run import Run
@@ -48,16 +49,13 @@ class Survey:
 @dataclass(frozen=True, kw_only=True)
 class Maps:
     enabled: bool = True
-    box: tuple[float, float, float, float] | None = None  # west, south, east, north, in degrees
+    box: Box | None = None
     cells: Annotated[int, Field(ge=100)] = 30_000  # shared among the surfaces
     surfaces: PositiveInt = 6  # at most; the groups and transmitters with most rows come first
     mask: bool = True  # no values outside the area of applicability
 
     def __post_init__(self) -> None:
-        if self.box:
-            west, south, east, north = self.box
-            if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
-                raise UserError(f"maps.box={list(self.box)} is not [west,south,east,north] in °.")
+        check_box(self.box, "maps.box")
 
     def __call__(
         self, run: Run, dataset: Dataset, step: Step, predictors: Mapping[str, Predictor]

@@ -4,16 +4,17 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
-from fieldlens.models.search.sharing import Candidate, configured
-from fieldlens.models.search.trials import Trials
+from pydantic import Field
 
 from fieldlens.core import Estimator, Remember, Table, forget
 from fieldlens.errors import Check, UserError, suggestion
 from fieldlens.models.model import Training
+from fieldlens.models.search.sharing import Candidate, configured
+from fieldlens.models.search.trials import Trials
 
 Grid = Mapping[str, list[Any]]
 
@@ -24,13 +25,8 @@ PARAMETER = "param_"  # precedes a parameter's name in the table
 @dataclass(frozen=True, kw_only=True)
 class Search:
     kind: Literal["none", "grid", "halving"] = "none"
-    folds: int = 5
-    factor: int = 5  # halving keeps one candidate in this many
-
-    def __post_init__(self) -> None:
-        for key, value in {"folds": self.folds, "factor": self.factor}.items():
-            if value < 2:
-                raise UserError(f"search.{key} must be at least 2, not {value}.")
+    folds: Annotated[int, Field(ge=2)] = 5
+    factor: Annotated[int, Field(ge=2)] = 5  # halving keeps one candidate in this many
 
     def validate(self, estimator: Estimator, grid: Grid) -> None:
         """XGBoost and LightGBM would accept a misspelt name, and search for nothing."""
