@@ -9,8 +9,8 @@ from fieldlens.core import Estimator, Floats
 from fieldlens.errors import Check, UserError
 from fieldlens.explainers import columns
 from fieldlens.explainers.method import Case, Importance, Method, Result
-from fieldlens.explainers.trees.read import is_lightgbm, is_xgboost, used_booster
-from fieldlens.models.abilities import final_step, has_gain
+from fieldlens.explainers.trees.read import used_booster
+from fieldlens.models.abilities import final_step, has_gain, is_lightgbm, is_xgboost
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,6 +67,23 @@ def has_additive_terms(estimator: Estimator) -> bool:
     return hasattr(estimator, "additive_terms")
 
 
+def has_tree_outputs(estimator: Estimator) -> bool:
+    return hasattr(estimator, "tree_outputs")
+
+
+# The boosting libraries are known by their members, so that none has to be imported.
+def is_xgboost(estimator: Estimator) -> bool:
+    return hasattr(estimator, "get_booster") and estimator.booster != "gblinear"
+
+
+def is_lightgbm(estimator: Estimator) -> bool:
+    return hasattr(type(estimator), "booster_")
+
+
+def is_ngboost(estimator: Estimator) -> bool:
+    return hasattr(estimator, "pred_param")
+
+
 def has_gain(estimator: Estimator) -> bool:
     final = final_step(estimator)
     is_linear = getattr(final, "booster", None) == "gblinear"  # XGBoost without trees

@@ -4,8 +4,8 @@ import numpy as np
 
 from fieldlens.core import Estimator, Floats
 from fieldlens.explainers import columns
-from fieldlens.explainers.trees.read import is_lightgbm, is_sum_of_trees, is_xgboost, read
-from fieldlens.models.abilities import final_step
+from fieldlens.explainers.trees.read import is_sum_of_trees, read
+from fieldlens.models.abilities import final_step, is_lightgbm, is_xgboost
 from fieldlens.models.model import Model
 
 MOST_SPLITS = 16_000  # what an unbounded tree grows on some 25,000 rows

@@ -17,7 +17,13 @@ from fieldlens.core import Estimator, Floats
 from fieldlens.explainers.columns import NotCoveredError
 from fieldlens.explainers.trees.ensemble import Ensemble
 from fieldlens.explainers.trees.splits import Nodes
-from fieldlens.models.abilities import WeightedTrees
+from fieldlens.models.abilities import (
+    WeightedTrees,
+    has_tree_outputs,
+    is_lightgbm,
+    is_ngboost,
+    is_xgboost,
+)
 
 FORESTS = (RandomForestRegressor, ExtraTreesRegressor)
 SCIKIT_LEARN = (
@@ -28,18 +34,6 @@ SCIKIT_LEARN = (
 )
 # Words in an objective or a loss whose trees add up to something other than the prediction.
 LINKED = ("poisson", "gamma", "tweedie", "logistic", "survival", "entropy")
-
-
-def is_xgboost(estimator: Estimator) -> bool:
-    return hasattr(estimator, "get_booster") and estimator.booster != "gblinear"
-
-
-def is_lightgbm(estimator: Estimator) -> bool:
-    return hasattr(type(estimator), "booster_")
-
-
-def _is_ngboost(estimator: Estimator) -> bool:
-    return hasattr(estimator, "pred_param")
 
 
 def used_booster(estimator: Estimator) -> Any:
@@ -61,7 +55,7 @@ def validating_once(estimator: Estimator) -> Estimator:
 
     That takes ten times as long as computing the SHAP values.
     """
-    rounds = estimator.base_models if _is_ngboost(estimator) else []
+    rounds = estimator.base_models if is_ngboost(estimator) else []
     if not (rounds and isinstance(rounds[0][0], DecisionTreeRegressor)):
         return estimator
     lean = copy(estimator)
@@ -71,7 +65,7 @@ def validating_once(estimator: Estimator) -> Estimator:
 
 def is_sum_of_trees(estimator: Estimator) -> bool:
     """Whether the estimator's kind and parameters say so. It need not be fitted."""
-    if hasattr(estimator, "tree_outputs") or _is_ngboost(estimator):
+    if has_tree_outputs(estimator) or is_ngboost(estimator):
         return True
     if not (isinstance(estimator, SCIKIT_LEARN) or is_xgboost(estimator) or is_lightgbm(estimator)):
         return False
@@ -84,7 +78,7 @@ def is_sum_of_trees(estimator: Estimator) -> bool:
 
 def read(estimator: Estimator, output: str = "mean") -> Ensemble:
     """The trees behind an output. A model can hold surprises: check their sum against it."""
-    if hasattr(estimator, "tree_outputs"):
+    if has_tree_outputs(estimator):
         return _weighted(estimator.tree_outputs()[output])
     histogram = isinstance(estimator, HistGradientBoostingRegressor)
     if histogram or is_xgboost(estimator) or is_lightgbm(estimator):
@@ -94,7 +88,7 @@ def read(estimator: Estimator, output: str = "mean") -> Ensemble:
 
 def _members(estimator: Estimator) -> WeightedTrees:
     """An ensemble of scikit-learn trees. treelite reads past the end of one that stopped early."""
-    if _is_ngboost(estimator):
+    if is_ngboost(estimator):
         trees = [parameters[0] for parameters in estimator.base_models]
         weights = [-estimator.learning_rate * scaling for scaling in estimator.scalings]
         return WeightedTrees(estimator.init_params[0], trees, weights, estimator.col_idxs)
