@@ -65,8 +65,9 @@ def test_a_file_edited_in_place_misses(run):
 def test_an_edit_to_what_the_users_estimator_imports_misses(run, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     Path("constant_model.py").write_text(
-        "from sklearn.dummy import DummyRegressor\nfrom constant_value import VALUE\n"
-        "class Constant(DummyRegressor):\n    def predict(self, X): return [VALUE] * len(X)"
+        "from sklearn.dummy import DummyRegressor\n"
+        "class Constant(DummyRegressor):\n    def predict(self, X):\n"
+        "        from constant_value import VALUE\n        return [VALUE] * len(X)"
     )
     for value in (1, 22):
         Path("constant_value.py").write_text(f"VALUE = {value}")

@@ -29,7 +29,7 @@ def derive(step, frame):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_features_equal_a_look_up_for_each_row(seed):
-    frame, step = stations(seed), Nowcast(lags=["1h", "1D"], windows=["3h"])
+    frame, step = stations(seed), Nowcast(lags=["1h", "1D"], windows=["3h"], stations=1)
     dataset = derive(step, frame)
     lacks = step.lacks_history(dataset)
     for row, site, when in frame[["site", "when"]].itertuples():
@@ -54,6 +54,14 @@ def test_a_nowcast_uses_neither_the_target_nor_the_future():
     pd.testing.assert_frame_equal(before.table[features][is_past], after.table[features][is_past])
     with pytest.raises(UserError, match="no value of the target"):
         derive(Nowcast(columns=["y"], lags=["1h"]), frame)
+
+
+def test_lags_that_no_row_has_are_dropped_and_a_thin_network_is_flagged():
+    dataset = derive(Lags(lags=["10min", "2h"]), stations(0))
+    assert dataset.features == ("x", "x_lag2h")
+    step = Nowcast().pinned(dataset)
+    alone = dataset.keep(dataset.context.group == "a", "other sites")
+    assert step.lacks_history(alone).all() and not step.lacks_history(dataset).all()
 
 
 def test_mistakes_name_their_remedy():

@@ -1,9 +1,10 @@
 """The path-loss models through a whole run, to their tables and figures."""
 
 import pytest
-from support import quick_run
+from support import measurements, quick_run
 
-from fieldlens.report import posterior, terms
+from fieldlens.errors import UserError
+from fieldlens.report import effects, posterior, terms
 from fieldlens.report.style import Plate
 
 
@@ -22,7 +23,7 @@ def test_log_distance_reports_its_posterior(tmp_path):
         "dataset=sim_drive",
         "dataset.simulation.rows=300",
         "model=log_distance",
-        "explainer=none",
+        "explainer.rows=10",
     )
     found = drawn(posterior, finished)
     assert {"posterior_traces", "residual_distribution"} < found.keys()
@@ -30,6 +31,20 @@ def test_log_distance_reports_its_posterior(tmp_path):
     assert table.at["n", "mean"] == pytest.approx(3.2, abs=0.6)
     assert "posterior_too_narrow" in {check.code for check in finished.checks}
     assert not drawn(terms, finished)
+    assert "dependence" in drawn(effects, finished)  # with no second feature to colour by
+    roles = finished.table("columns").set_index("name")["role"]
+    assert roles["distance"] == roles["angle"] == "feature (derived anew)"
+
+
+@pytest.mark.parametrize("model", ["column", "kriging"])
+def test_a_column_of_text_is_refused_before_anything_is_fitted(model, tmp_path):
+    frame = measurements().assign(lon=lambda rows: rows.a / 100, lat=lambda rows: rows.c / 100)
+    frame.to_csv(file := tmp_path / "rows.csv", index=False)
+    table = ["dataset=table", f"dataset.path='{file}'", "dataset.target=y", f"model={model}"]
+    key = "column" if model == "column" else "trend"
+    with pytest.raises(UserError, match="needs numbers in the column 'kind'"):
+        run(tmp_path, *table, f"model.estimator.{key}=kind")
+    assert not (tmp_path / "runs").exists()
 
 
 def test_ebm_terms_are_drawn_with_categories_and_beside_shap(tmp_path):

@@ -95,6 +95,17 @@ def test_the_command_explains_and_never_overwrites_its_input(lagged, new_rows, t
     assert source.read_bytes() == before
 
 
+def test_new_rows_are_merged_as_in_training_and_an_unseen_group_is_named(tmp_path):
+    hours = pd.date_range("2020", periods=100, freq="h").repeat(2)
+    frame = measurements().assign(when=hours, site=["north"] * 100 + ["south"] * 100)
+    overrides = ["dataset.target=y", "dataset.group=site", "dataset.aggregate=sum", "model=linear"]
+    run = quick_run(tmp_path, *overrides, data=frame)
+    sums = frame.groupby("when").y.transform("sum")
+    assert np.abs(run.predict(frame).predicted - sums).median() < 3
+    with pytest.warns(UserWarning, match="'site' = nort,"):
+        run.predict(frame.head(2).assign(site="nort"))
+
+
 class Mine(Ridge):
     pass
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from fieldlens.evaluate.scorecard.agreement import agreement, rank_intervals, row_agreement
-from fieldlens.evaluate.scorecard.summary import score_card, verdict
 from known_functions import case_of, normal_table
 from scipy.stats import spearmanr
 
 from fieldlens.evaluate.scorecard import assess
+from fieldlens.evaluate.scorecard.agreement import agreement, rank_intervals, row_agreement
+from fieldlens.evaluate.scorecard.summary import score_card, verdict
 from fieldlens.explainers.lime import Lime
 from fieldlens.explainers.method import Attributions, Method
 from fieldlens.explainers.sampled import sampled_shap
@@ -56,9 +56,15 @@ def test_no_winner_is_named_without_evidence(case, shap):
 
 def test_error_against_the_truth(case):
     exact = (case.rows - case.train.mean(axis=0)) * SLOPES
-    right, doubled = (Attributions("shap", values, np.zeros(200)) for values in (exact, 2 * exact))
+    right, doubled = (Attributions("ebm", values, np.zeros(200)) for values in (exact, 2 * exact))
     assert errors(case, Method(), right, case.model.output)["truth"] < 0.12
     assert errors(case, Method(), doubled, case.model.output)["truth"] == pytest.approx(1, abs=0.15)
+
+
+def test_shap_meets_the_truth_on_the_same_background(case, shap):
+    assert errors(case, Method(), shap, case.model.output)["truth"] < 1e-9
+    halved = errors(case, Method(), shap, lambda values: case.model.output(values) / 2)
+    assert halved["truth"] == pytest.approx(1)
 
 
 def test_scaled_lime_is_shap_for_a_model_of_categories():

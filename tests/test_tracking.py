@@ -11,6 +11,7 @@ from support import SMALL_AIR, finish, quick_run, start
 from wandb_server import WandbServer
 
 from fieldlens.store.find import find_runs
+from fieldlens.tracking.client import without_folders
 from fieldlens.tracking.runs import METRIC_KEYS, tables_of
 from fieldlens.tracking.workspace import view
 
@@ -93,6 +94,11 @@ def test_online_without_a_login_stays_offline_and_says_why(tmp_path):
     run = quick_run(tmp_path, *JOB, "tracking.mode=online", f"tracking.tags=[{'x' * 80}]")
     receipt = json.loads((tmp_path / "receipts" / f"{run.info['id']}.json").read_text())
     assert "wandb login" in receipt["problem"] and "offline-run" in receipt["folder"]
+
+
+def test_folders_are_not_sent():
+    config = {"path": "/home/some one/x.csv", "units": ["m/s"], "error": r"No C:\data\y.csv here"}
+    assert without_folders(config) == {"path": "x.csv", "units": ["m/s"], "error": "No y.csv here"}
 
 
 def test_a_long_table_is_sent_whole():

@@ -102,7 +102,7 @@ def _compare(options: argparse.Namespace) -> None:
     comparison = compare(
         find_runs(options.folder), options.out or options.folder / "comparison.html"
     )
-    print(*comparison.verdicts, f"Report: {comparison.path}", sep="\n")
+    print(*comparison.checks, *comparison.verdicts, f"Report: {comparison.path}", sep="\n")
 
 
 def _predict(options: argparse.Namespace) -> None:
@@ -110,7 +110,10 @@ def _predict(options: argparse.Namespace) -> None:
     from fieldlens.store.run import Run
 
     run = Run(options.run)
-    predictions = predict_to_file(run, options.file, options.out, options.explain, options.trust)
+    predicted = predict_to_file(run, options.file, options.out, options.explain, options.trust)
+    predictions = predicted.predictions
+    for check in predicted.checks:
+        print(check)
     print(f"Wrote {len(predictions):,} predictions of {run.target} to {options.out}")
     for flag, count in predictions.select_dtypes(bool).sum().items():
         if count:

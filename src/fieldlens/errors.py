@@ -14,12 +14,19 @@ class UserError(ValueError):
     """A mistake in the user's config or data, shown without a traceback."""
 
 
+class TooFewRowsError(UserError):
+    """Rows cannot be split any further. It costs a small group its model, not the run."""
+
+
 @dataclass(frozen=True)
 class Check:
     """A caveat on a run's results. The code is stable; the message says what to do."""
 
     code: str
     message: str
+
+    def __str__(self) -> str:
+        return f"[{self.code}] {self.message}"
 
 
 def suggestion(wrong: object, names: Iterable[str]) -> str:

@@ -1,7 +1,6 @@
 """One job: config -> data -> folds -> units -> run folder -> report and W&B."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,13 +12,13 @@ import pandas as pd
 from fieldlens import terminal, threads
 from fieldlens.config.schema import INCIDENTAL, Config, parse
 from fieldlens.config.validation import plain
+from fieldlens.data.read import matching_files
 from fieldlens.errors import cause_of, match_name
 from fieldlens.pipeline import results
 from fieldlens.pipeline.study import Study, prepare
 from fieldlens.pipeline.units import Units
 from fieldlens.pipeline.workers import WORKERS
 from fieldlens.store.cache import Cache, digest
-from fieldlens.store.models import save_index
 from fieldlens.store.run import Run
 from fieldlens.store.versions import code_hash, package_versions
 from fieldlens.store.writer import RunWriter
@@ -91,20 +90,13 @@ def _execute(study: Study, config: Config, writer: RunWriter, clock: "_Clock") -
             outcomes = progress.map("fitting and explaining", units.of_folds())
         with clock("scores"):
             shares = results.store_outcomes(study, outcomes, writer)
-            writer.update(unit_seconds=sum((each.seconds for each in outcomes), Counter()))
             del outcomes
         with clock("refit"):
             refits = units.refits(writer.path, shares)
             finals = progress.map("refitting on all rows", refits)
-            writer.add(checks := [check for _, found in finals for check in found])
-            groups = [refit.rows.group for refit in refits]
-            if not checks:
-                recipe = study.dataset.recipe
-                save_index(writer.path, groups, per_group=study.per_group, recipe=recipe)
+            predictors = results.store_models(study, refits, finals, writer)
         with clock("maps"):
-            if predictors := {
-                name: one for name, (one, _) in zip(groups, finals, strict=True) if one
-            }:
+            if predictors:
                 step = study.settings.features
                 writer.add(common.maps(Run(writer.path), study.dataset, step, predictors))
             writer.add(common.subareas(Run(writer.path)))
@@ -161,6 +153,9 @@ def _describe(job: Job, config: Config, study: Study) -> dict[str, Any]:
             "units": dict(dataset.units),
             "sources": dict(dataset.sources),
             "simulated": bool(spec.simulator) and not spec.path and job.frame is None,
+            "files": [str(file.resolve()) for file in matching_files(spec.path)]
+            if spec.path
+            else [],
             "crs": dataset.crs,
             "removed": dict(dataset.removed),
             "per_group": study.per_group,

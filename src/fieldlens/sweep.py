@@ -16,7 +16,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from joblib import effective_n_jobs
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from fieldlens import terminal, threads
 from fieldlens.config.composition import BUILT_IN, choices_of, lenient, plain_errors
@@ -50,7 +50,7 @@ class NoteLaunch(Callback):
     """Notes where a sweep's jobs leave their outcomes."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        tree = resolve(config)
+        tree = resolve(OmegaConf.masked_copy(config, ["paths", "tracking"]))
         tracking = build(Tracking, tree.get("tracking"), "tracking")
         _launches.append(Launch(_sweep_of(config.hydra), Path(tree["paths"]["output"]), tracking))
 
@@ -58,9 +58,10 @@ class NoteLaunch(Callback):
 def launch(arguments: Sequence[str]) -> int:
     """Run the job or the sweep that these Hydra arguments describe. Returns the exit code."""
     folder = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"
+    OmegaConf.register_new_resolver("home", _expanded, replace=True)
     ours = [
-        "hydra.run.dir=${paths.output}",
-        f"hydra.sweep.dir=${{paths.output}}/sweeps/{folder}",
+        "hydra.run.dir='${home:${paths.output}}'",
+        f"hydra.sweep.dir='${{home:${{paths.output}}}}/sweeps/{folder}'",
         "hydra.output_subdir=null",
         "hydra/job_logging=disabled",
         "hydra/hydra_logging=disabled",
@@ -91,11 +92,17 @@ def launch(arguments: Sequence[str]) -> int:
     return _conclude(_launches[0]) if _launches else 0
 
 
+def _expanded(path: object) -> str:
+    return str(Path(str(path)).expanduser())
+
+
 def _sweep_name(arguments: Sequence[str]) -> str:
     essential = [
         each for each in arguments if "=" in each and not each.startswith((*INCIDENTAL, "hydra"))
     ]
-    words = re.findall(r"[A-Za-z0-9_]+", " ".join(each.split("=")[-1] for each in essential))
+    words = re.findall(
+        r"[A-Za-z0-9_]+", " ".join(re.split(r"[=/\\]", each)[-1] for each in essential)
+    )
     return f"sweep-{'-'.join(words)[:40]}-{digest(sorted(essential))[:6]}"
 
 
@@ -157,10 +164,10 @@ def _conclude(launch: Launch) -> int:
     finished = [run for run in runs if run.status == "finished"]
     failures = [(each["job"], each["error"]) for each in outcomes if each["error"]]
     terminal.show_sweep(finished, failures)
-    if finished:
+    if runs:
         comparison = compare(runs, launch.sweep.folder / "comparison.html")
         track_comparison(comparison, runs, launch.tracking, launch.output, launch.sweep)
         where = whereabouts(runs, launch.output, launch.sweep)
-        for line in [*comparison.verdicts, *where, f"Report: {comparison.path}"]:
-            terminal.say(line)
+        terminal.show_checks(comparison.checks)
+        terminal.say("\n".join([*comparison.verdicts, *where, f"Report: {comparison.path}"]))
     return int(bool(failures))

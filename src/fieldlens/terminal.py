@@ -1,6 +1,5 @@
 """What the terminal shows. Users' text is never read as markup."""
 
-import itertools
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
@@ -70,7 +69,7 @@ def show_data(run: Run, n_rows: int) -> None:
 
 def show_checks(checks: Iterable[Check]) -> None:
     for check in checks:
-        say(f"[{check.code}] {check.message}", "yellow")
+        say(str(check), "yellow")
 
 
 def show_results(run: Run) -> None:
@@ -136,17 +135,20 @@ class Progress:
         self._bars.stop()
 
     def map(self, stage: str, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
-        """Run the tasks on all cores. After the first, say so if the rest will take long."""
-        bar, start = self._bars.add_task(stage, total=len(tasks)), time.perf_counter()
-        at_once, done = threads.available(), itertools.count(1)
+        """Run the tasks on all cores, and say so early if they will take long."""
+        bar, at_once = self._bars.add_task(stage, total=len(tasks)), threads.available()
+        ends: list[float] = []
 
         def advance() -> None:
             self._bars.advance(bar)
-            seconds = (time.perf_counter() - start) * (len(tasks) - 1) / at_once
-            if next(done) == 1 and seconds > LONG_SECONDS:
-                self._bars.console.print(
-                    f"{stage.capitalize()} will take about {seconds / 60:.0f} min more. "
-                    "If you stop it, the same command goes on from there."
-                )
+            ends.append(time.perf_counter())
+            # The first tasks also compile and import, so the pace is that of the next ones.
+            if len(ends) == 2 * at_once:
+                seconds = (ends[-1] - ends[at_once - 1]) * (len(tasks) - len(ends)) / at_once
+                if seconds > LONG_SECONDS:
+                    self._bars.console.print(
+                        f"{stage.capitalize()} will take about {seconds / 60:.0f} min more. "
+                        "If you stop it, the same command goes on from there."
+                    )
 
         return WORKERS.map(tasks, advance)

@@ -32,7 +32,7 @@ def candidate(spec: ModelSpec) -> Candidate:
     if TARGET not in spec.estimator:
         raise UserError("model.estimator needs a _target_, such as sklearn.linear_model.Ridge.")
     nodes = dict(_targeted(spec.estimator, "model.estimator"))
-    code = fingerprint([_locate(node, key).__module__ for key, node in nodes.items()])
+    code = fingerprint([_locate(node, key) for key, node in nodes.items()])
     for key, node in nodes.items():
         if (known := _parameters(_locate(node, key))) is not None:
             refuse_unknown([name for name in node if not name.startswith("_")], known, key)

@@ -7,64 +7,67 @@ import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from importlib.util import resolve_name
+from contextlib import suppress
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import ModuleType
+from typing import Any
+
+import cloudpickle
 
 from fieldlens.store.versions import LIBRARIES
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_VERSIONED = {"sklearn", *LIBRARIES}  # their versions are part of every hash already
 
 _as_loaded: dict[str, bytes] = {}
 
 
-def fingerprint(module_names: Iterable[str]) -> str:
-    """Of these modules and of the user's modules that they import. Empty for libraries alone.
-
-    The versions of the libraries that fieldlens depends on are part of every hash already.
-    """
-    known = {"sklearn", *LIBRARIES}
-    modules: dict[str, ModuleType] = {}
-    for name in module_names:
-        if name.split(".")[0] not in known:
-            _collect(sys.modules[name], modules)
-    sources = {name: _source(module) for name, module in modules.items()}
-    if any(_as_loaded.setdefault(name, source) != source for name, source in sources.items()):
-        for name, module in reversed(modules.items()):  # edited since this process imported it
-            if name != "__main__":
-                importlib.reload(module)
-        _as_loaded.update(sources)
-    return hashlib.sha256(b"\0".join(sources.values())).hexdigest() if sources else ""
+def fingerprint(classes: Iterable[Any]) -> str:
+    """Of these classes' modules and the user's modules that they import; empty for libraries."""
+    sources: dict[str, bytes] = {}
+    others = []
+    for cls in classes:
+        package = cls.__module__.split(".")[0]
+        if package == "__main__":  # a notebook has no file: this holds all that the class uses
+            others.append(cloudpickle.dumps(cls))
+        elif package not in _VERSIONED:
+            others.append(str(getattr(sys.modules[package], "__version__", "")).encode())
+            _collect(cls.__module__, sources)
+    _reload_if_edited(sources)
+    return hashlib.sha256(b"\0".join([*sources.values(), *others])).hexdigest() if others else ""
 
 
-def _source(module: ModuleType) -> bytes:
-    if file := getattr(module, "__file__", None):
-        package = sys.modules[module.__name__.split(".")[0]]
-        return Path(file).read_bytes() + f"\n# {getattr(package, '__version__', '')}".encode()
-    # A notebook's classes have no file. Each new definition is a new object.
-    classes = [id(value) for value in vars(module).values() if isinstance(value, type)]
-    return f"# {classes}".encode()
+def _collect(name: str, sources: dict[str, bytes]) -> None:
+    if (spec := find_spec(name)) and spec.origin and spec.origin.endswith(".py"):
+        sources[name] = Path(spec.origin).read_bytes()
+        for imported in _imports(sources[name], spec.parent) if _is_users(name) else ():
+            with suppress(ImportError, ValueError):  # not a module, or an optional one
+                if imported not in sources and _is_users(imported):
+                    _collect(imported, sources)
 
 
-def _collect(module: ModuleType, found: dict[str, ModuleType]) -> None:
-    found[module.__name__] = module
-    if not _is_users(module):
-        return
-    for name in _imports(module):
-        if (imported := sys.modules.get(name)) and name not in found and _is_users(imported):
-            _collect(imported, found)
+def _is_users(name: str) -> bool:
+    package = name.split(".")[0]
+    if package in _VERSIONED or package in sys.stdlib_module_names:
+        return False
+    spec = find_spec(package)
+    return spec is not None and not str(spec.origin).startswith(_INSTALLED)
 
 
-def _is_users(module: ModuleType) -> bool:
-    file = getattr(module, "__file__", None) or ""
-    is_ours = module.__name__.split(".")[0] == "fieldlens"
-    return file.endswith(".py") and not file.startswith(_INSTALLED) and not is_ours
-
-
-def _imports(module: ModuleType) -> Iterator[str]:
-    for node in ast.walk(ast.parse(_source(module))):
+def _imports(source: bytes, package: str | None) -> Iterator[str]:
+    """Wherever they stand, so also those that have not run yet."""
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            base = resolve_name("." * node.level + (node.module or ""), module.__package__)
+            base = resolve_name("." * node.level + (node.module or ""), package)
             yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+
+
+def _reload_if_edited(sources: dict[str, bytes]) -> None:
+    """Or a long-lived process would store the old code's results under the new code's hash."""
+    if [name for name, source in sources.items() if _as_loaded.setdefault(name, source) != source]:
+        for name in reversed(sources):
+            if name in sys.modules:
+                importlib.reload(sys.modules[name])
+        _as_loaded.update(sources)

@@ -30,6 +30,10 @@ class IfKnown(str):
     """The name of a context column that a model takes when the data has it, and can do without."""
 
 
+class Numeric(str):
+    """The name of a column that a model can take only if it holds numbers."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     """`table` has the user's columns and `context` says where and when each row was measured.
@@ -93,5 +97,10 @@ class Dataset:
             elif (column := match_name(name, self.table.columns, who)) == self.target:
                 raise UserError(f"{who} cannot take the target '{column}' as an input.")
             else:
-                columns[name] = self.table[column]
+                columns[str(name)] = self.table[column]
+            if isinstance(name, Numeric) and name in columns and columns[name].dtype.kind != "f":
+                raise UserError(
+                    f"{who} needs numbers in the column '{name}', which holds text, categories or "
+                    "dates. Name a column of numbers that dataset.categorical does not list."
+                )
         return pd.DataFrame(columns, index=self.table.index)

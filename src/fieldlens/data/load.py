@@ -97,14 +97,13 @@ def _simulate(spec: DatasetSpec, seed: int) -> pd.DataFrame:
 
 def describe(dataset: Dataset) -> list[Table]:
     """What was read: a row for each column of the source."""
-    rows = [
-        {
-            "name": column.name,
-            "type": "empty" if column.missing == 1 else column.kind.replace("label", "text"),
-            "role": ", ".join(column.roles) or "left out",
-            "missing": column.missing,
-            "why": column.left_out,
-        }
-        for column in Recipe.from_json(dataset.recipe).columns
-    ]
+    rows = []
+    for column in Recipe.from_json(dataset.recipe).columns:
+        role, why = ", ".join(column.roles) or "left out", column.left_out
+        if not column.roles and column.name in dataset.features:  # a step derived its namesake
+            role, why = "feature (derived anew)", ""
+        kind = "empty" if column.missing == 1 else column.kind.replace("label", "text")
+        rows.append(
+            {"name": column.name, "type": kind, "role": role, "missing": column.missing, "why": why}
+        )
     return [Table("columns", pd.DataFrame(rows))]

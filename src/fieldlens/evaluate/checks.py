@@ -18,7 +18,7 @@ CORRELATION_ROWS = 5000
 
 
 def on_scores(
-    metrics: Mapping[str, float], predictions: pd.DataFrame, level: float
+    metrics: Mapping[str, float], predictions: pd.DataFrame, level: float, per_group: bool
 ) -> Iterator[Check]:
     is_baseline = np.allclose(predictions["predicted"], predictions["baseline"])
     if metrics["skill"] < LEAST_SKILL and not is_baseline:
@@ -28,10 +28,13 @@ def on_scores(
             f"mean ({metrics['rmse_baseline']:.3g}), or worse. Its explanations describe the model "
             "and not the data: add features, or try a simpler model.",
         )
-    if metrics["r2_train"] - metrics["r2"] > MOST_R2_GAP and not is_baseline:
+    r2_test = metrics[
+        "r2" if per_group else "r2_pooled"
+    ]  # over the rows of one model, as in training
+    if metrics["r2_train"] - r2_test > MOST_R2_GAP and not is_baseline:
         yield Check(
             "train_test_gap",
-            f"R² is {metrics['r2_train']:.2f} on training rows and {metrics['r2']:.2f} on test "
+            f"R² is {metrics['r2_train']:.2f} on training rows and {r2_test:.2f} on test "
             "rows. Report the second; a simpler model or search=halving may narrow the gap.",
         )
     if metrics["r2"] > SUSPICIOUS_R2:

@@ -11,7 +11,7 @@ from fieldlens.data.dataset import EASTING, GROUP, NORTHING, TIME
 from fieldlens.errors import Check
 
 MOST_PROBES = 5000
-SAME_PLACE_METRES = 1.0
+SAME_PLACE_METRES = 0.1
 
 
 def nearness(context: pd.DataFrame, fold: Fold, honest_split: str) -> Iterator[Table | Check]:
@@ -26,7 +26,7 @@ def nearness(context: pd.DataFrame, fold: Fold, honest_split: str) -> Iterator[T
         distances, unit = _metres(train, test), "m"
         evidence = (
             f"{np.mean(distances < SAME_PLACE_METRES):.0%} of the test rows have a training row at "
-            f"the same place, and half have one within {np.median(distances):,.0f} m"
+            f"the same place, and half have one within {np.ceil(np.median(distances)):,.0f} m"
         )
     yield Table("nearness", pd.DataFrame({"distance": distances, "unit": unit}))
     yield Check(
@@ -45,6 +45,8 @@ def _time_steps(context: pd.DataFrame, train: pd.DataFrame, test: pd.DataFrame) 
     """To the nearest training row of the same group, in the data's usual step."""
     times = context[[GROUP, TIME]].dropna().drop_duplicates().sort_values(TIME)
     step = times.groupby(GROUP, observed=True)[TIME].diff().median()
+    if pd.isna(step):  # each group was measured once
+        step = times[TIME].drop_duplicates().diff().median()
     probes, known = (rows[[GROUP, TIME]].dropna().sort_values(TIME) for rows in (test, train))
     pairs = pd.merge_asof(
         probes, known.assign(nearest=known[TIME]), on=TIME, by=GROUP, direction="nearest"

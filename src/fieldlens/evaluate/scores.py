@@ -14,6 +14,9 @@ SCORES = (
     *("fac2", "mb", "nmb", "nmge", "r", "coe", "ioa"),
     *("coverage", "width", "nll", "crps", "rmse_selected", "r2_selected"),
 )
+NEVER_NEGATIVE = {"mae", "mape", "fac2", "coverage", "width", "crps"}
+NEVER_NEGATIVE |= {"rmse", "rmse_baseline", "rmse_selected"}
+AT_MOST_1 = {"r2", "r2_selected", "skill", "fac2", "r", "coe", "ioa", "coverage"}
 SUFFIXES = ("", "_sd", "_ci_low", "_ci_high", "_pooled")
 
 
@@ -132,6 +135,7 @@ def summarise(
                 low, high = interval(folds, test_to_train if repeated else 0.0)
                 sd, half_width = folds.std(ddof=1), (high - low) / 2
             metrics[f"{name}_sd"] = sd
-            metrics[f"{name}_ci_low"] = headline[name] - half_width
-            metrics[f"{name}_ci_high"] = headline[name] + half_width
+            bounds = 0 if name in NEVER_NEGATIVE else -np.inf, 1 if name in AT_MOST_1 else np.inf
+            low, high = np.clip(headline[name] + np.array([-half_width, half_width]), *bounds)
+            metrics |= {f"{name}_ci_low": low, f"{name}_ci_high": high}
     return metrics

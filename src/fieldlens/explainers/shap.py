@@ -21,6 +21,7 @@ TOLERANCE = 3e-5  # of the largest output: XGBoost adds up its trees in float32
 
 # Default numbers of rows, so that a group takes seconds.
 MOST_ROWS, FEWEST_TREE_ROWS, SAMPLED_ROWS, KNN_ROWS = 20_000, 200, 100, 50
+KNN_FEATURES = 20
 TREE_STEPS = 10**10
 MOST_INTERACTION_ROWS, INTERACTION_COST = 2000, 4
 
@@ -148,7 +149,9 @@ class Shap(Method):
             return _tree_rows(estimator, n_features, 3 if self.background else 1, MOST_ROWS)
         if linear.covers(estimator):
             return MOST_ROWS
-        return KNN_ROWS if knn.covers(estimator) else SAMPLED_ROWS
+        if knn.covers(estimator):  # a row's cost grows with the square of its features
+            return round(KNN_ROWS * min(max((KNN_FEATURES / n_features) ** 2, 0.2), 1))
+        return SAMPLED_ROWS
 
     def __call__(self, case: Case) -> list[Result]:
         background = _sample(case.train, self.background, case.seed) if self.background else None

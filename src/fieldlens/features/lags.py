@@ -15,6 +15,7 @@ from fieldlens.errors import UserError, match_name
 from fieldlens.features.step import Step
 
 ABSENT = -1
+LEAST_NETWORK_SHARE = 0.75
 
 Derived = Iterator[tuple[str, str, Floats]]  # the source column, the name's suffix, the values
 
@@ -91,16 +92,19 @@ class Lags(Step):
         if text := [name for name in columns if table[name].dtype != float]:
             raise UserError(f"features.columns: '{text[0]}' is not numeric, so cannot be lagged.")
         timeline = _Timeline(dataset.context)
-        lags = self._durations(self.lags, "features.lags").values()
-        if lags and all((timeline.earlier(lag) == ABSENT).all() for lag in lags):
+        asked = self._durations(self.lags, "features.lags")
+        # Daily data has no row an hour before another: such a lag would be an empty column.
+        lags = [text for text, lag in asked.items() if (timeline.earlier(lag) != ABSENT).any()]
+        if asked and not lags:
             step = timeline.series[0].index.diff().median()
             raise UserError(
                 f"No row has another exactly {', '.join(self.lags)} before it: rows are typically "
                 f"{step} apart. Set features.lags to multiples of that."
             )
-        return replace(self, columns=columns)
+        return replace(self, columns=columns, lags=lags)
 
     def derive(self, dataset: Dataset) -> Dataset:
+        dataset.require(TIME, "A lag")
         if absent := [name for name in self.columns or () if name not in dataset.table]:
             raise UserError(f"The model uses lags of '{absent[0]}', so the rows need that column.")
         derived, sources = {}, {}
@@ -130,6 +134,7 @@ class Nowcast(Lags):
     """Lags, trailing means and means over all groups. Nothing of the target or the future."""
 
     windows: list[str] = field(default_factory=list)
+    stations: int | None = None  # in a usual network mean; by default, as in the data
 
     def pinned(self, dataset: Dataset) -> Self:
         step = super().pinned(dataset)
@@ -138,7 +143,7 @@ class Nowcast(Lags):
                 f"features=nowcast uses no value of the target: take '{dataset.target}' out of "
                 "features.columns, or use features=lags."
             )
-        return step
+        return replace(step, stations=self.stations or int(_stations_present(dataset).median()))
 
     def _derived(self, dataset: Dataset, timeline: _Timeline) -> Derived:
         yield from super()._derived(dataset, timeline)
@@ -154,4 +159,9 @@ class Nowcast(Lags):
         elapsed = time - time.groupby(dataset.context[GROUP], observed=True).transform("min")
         windows = self._durations(self.windows, "features.windows").values()
         is_early = elapsed < max(windows, default=pd.Timedelta(0))
-        return super().lacks_history(dataset) | is_early.to_numpy()
+        is_sparse = _stations_present(dataset) < LEAST_NETWORK_SHARE * (self.stations or 0)
+        return super().lacks_history(dataset) | (is_early | is_sparse).to_numpy()
+
+
+def _stations_present(dataset: Dataset) -> pd.Series:
+    return dataset.context.groupby(TIME)[GROUP].transform("size")

@@ -5,7 +5,8 @@ An estimator of any origin opts in by having these members:
 - `predict(X, return_std=True)`: a Normal predictive distribution.
 - `fit(X, y, inner_folds=...)`: gets a list of `Fold`s, made the way that the run splits.
 - `required_columns()`: raw columns, of the table or the context, to find in `X` under their
-  `safe_name`. With `uses_features = False` it gets those alone.
+  `safe_name`. With `uses_features = False` it gets those alone. A name may be marked as
+  `IfKnown` or `Numeric` (see `fieldlens.data.dataset`).
 - a `target_transform` parameter: is set to the run's, for inputs in the target's units.
 - `diagnostics()`: `Table`s and `Check`s about the fit.
 - `tree_outputs()`: for each output ("mean", "log σ"), a `WeightedTrees`.

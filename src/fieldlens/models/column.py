@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from fieldlens.core import Floats
+from fieldlens.data.dataset import Numeric
 from fieldlens.errors import UserError
 from fieldlens.features.layout import safe_name
 from fieldlens.models.model import FORWARD, Transform
@@ -35,7 +36,7 @@ class Column(RegressorMixin, BaseEstimator):
                 "model=column scores a column of existing predictions: "
                 "name it with model.estimator.column=NAME."
             )
-        return (str(self.column),)
+        return (Numeric(self.column),)
 
     def fit(self, X: pd.DataFrame, y: Floats) -> Self:
         self.predict(X)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from fieldlens.core import Estimator, Floats
-from fieldlens.errors import UserError
+from fieldlens.errors import TooFewRowsError
 from fieldlens.models.model import FORWARD, Training, fit
 
 MOST_BANDS = 5
@@ -56,7 +56,7 @@ class Intervals:
     def _quantile(self, errors: Floats) -> float:
         rank = int(np.ceil((len(errors) + 1) * self.level))
         if rank > len(errors):
-            raise UserError(
+            raise TooFewRowsError(
                 f"{len(errors)} held-out training rows are too few for a conformal interval of "
                 f"{self.level:.1%}: lower intervals.level, or set dataset.per_group=false."
             )

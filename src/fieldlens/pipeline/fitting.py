@@ -23,6 +23,8 @@ from fieldlens.pipeline.settings import Settings
 from fieldlens.splits.split import TARGET
 from fieldlens.store.cache import Cache
 
+SWALLOWED_INTERRUPT = "Training interrupted by user"
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -48,7 +50,15 @@ class Fitting:
     def stage(self, name: str, cache: Cache, compute: Callable[[], Result]) -> Result:
         """A stage's result. Its seconds leave out those of the stages that it sets off."""
         start, nested = time.perf_counter(), self.seconds.total()
-        result = cache(name, compute)
+        with warnings.catch_warnings():
+            # scikit-learn's network swallows Ctrl-C, and would be cached half trained.
+            warnings.filterwarnings("error", SWALLOWED_INTERRUPT)
+            try:
+                result = cache(name, compute)
+            except UserWarning as warning:
+                raise (
+                    KeyboardInterrupt if SWALLOWED_INTERRUPT in str(warning) else warning
+                ) from None
         self.seconds[name] += time.perf_counter() - start - (self.seconds.total() - nested)  # type: ignore[assignment]
         return result
 

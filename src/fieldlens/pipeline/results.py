@@ -1,6 +1,6 @@
 """The units' outcomes, gathered into the run folder."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,14 +8,16 @@ import pandas as pd
 
 from fieldlens.core import Table
 from fieldlens.data.load import describe
-from fieldlens.errors import Check
+from fieldlens.errors import Check, UserError
 from fieldlens.evaluate import checks
 from fieldlens.evaluate.optimism import nearness
 from fieldlens.evaluate.scores import group_scores, score_by, summarise
 from fieldlens.explainers.method import Effects, Importance
+from fieldlens.models.predictor import Predictor
 from fieldlens.pipeline.study import Study
-from fieldlens.pipeline.unit import Outcome
+from fieldlens.pipeline.unit import Outcome, Refit
 from fieldlens.splits.auto import most_honest
+from fieldlens.store.models import save_index
 from fieldlens.store.writer import RunWriter
 
 IMPORTANCE_COLUMNS = ["method", "group", "fold", "feature", "mean_abs", "mean_signed", "share"]
@@ -34,24 +36,47 @@ def store_data(study: Study, writer: RunWriter) -> None:
 
 
 def store_outcomes(
-    study: Study, outcomes: Sequence[Outcome], writer: RunWriter
+    study: Study, returned: Sequence[Outcome | Check], writer: RunWriter
 ) -> pd.Series | None:
     """Write them all. Returns each feature's share of importance, if anything measured it."""
+    outcomes = [each for each in returned if isinstance(each, Outcome)]
+    skipped = [each for each in returned if isinstance(each, Check)]
+    if not outcomes:
+        raise UserError(skipped[0].message)
+    writer.update(unit_seconds=sum((each.seconds for each in outcomes), Counter()))
     tables = _tables(outcomes)
-    writer.add([Table(name, frame) for name, frame in tables.items()])
+    writer.add([*skipped, *(Table(name, frame) for name, frame in tables.items())])
     writer.add(found for each in outcomes for found in each.results if isinstance(found, Check))
     predictions = pd.concat([outcome.predictions for outcome in outcomes], ignore_index=True)
     writer.frame("predictions.parquet", predictions)
     metrics = _store_scores(study, predictions, tables, writer)
     importance = _store_explanations(study, outcomes, writer)
     shares = None
-    writer.add(checks.on_scores(metrics, predictions, study.settings.intervals.level))
+    writer.add(
+        checks.on_scores(metrics, predictions, study.settings.intervals.level, study.per_group)
+    )
     if len(importance):
         first = importance[importance["method"] == importance["method"].iloc[0]]
         shares = first.groupby("feature")["share"].mean()
         writer.add(checks.on_correlation(study.inputs, shares, study.dataset.sources))
     writer.add(checks.on_range(tables["outside_range"].groupby("feature")["share"].mean(), shares))
     return shares
+
+
+def store_models(
+    study: Study,
+    refits: Sequence[Refit],
+    returned: Sequence[Predictor | Check | None],
+    writer: RunWriter,
+) -> dict[str, Predictor]:
+    """List the models that were saved. Returns those that came back, for the maps."""
+    writer.add(each for each in returned if isinstance(each, Check))
+    pairs = list(zip(refits, returned, strict=True))
+    if saved := {
+        refit.rows.group: refit.index for refit, each in pairs if not isinstance(each, Check)
+    }:
+        save_index(writer.path, saved, per_group=study.per_group, recipe=study.dataset.recipe)
+    return {refit.rows.group: each for refit, each in pairs if isinstance(each, Predictor)}
 
 
 def _tables(outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:

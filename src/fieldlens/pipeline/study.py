@@ -65,11 +65,18 @@ class Study:
 
     @cached_property
     def hashes(self) -> dict[str, str]:
-        """Of all that is used; of the targets alone; and of the folds."""
+        """Of all that is used; of the targets alone; and of who is scored in which fold."""
         target = self.dataset.table[[self.dataset.target]]
         folds = hashlib.sha256()
-        for fold in self.folds:
-            folds.update(fold.train.tobytes() + b"|" + fold.test.tobytes())
+        for number, fold in enumerate(self.folds):
+            scored = [
+                self.members[group][own.test]
+                for (group, its_number), own in self.folds_by_model.items()
+                if its_number == number
+            ]
+            folds.update(fold.train.tobytes() + b"|")
+            folds.update(np.sort(np.concatenate([fold.test[:0], *scored])).tobytes())
+        folds.update(_hash_frames(self.dataset.context[[GROUP]]).encode())
         return {
             "data": _hash_frames(self.inputs, target, self.dataset.context),
             "rows": _hash_frames(target),
@@ -90,7 +97,7 @@ def prepare(settings: Settings, data_folder: Path, frame: pd.DataFrame | None = 
     dataset = load(settings.dataset, data_folder, settings.seed, frame, strict_context=is_auto)
     step = settings.features.pinned(dataset)
     dataset = keep_rows(step.derive(dataset), settings.dataset)
-    dataset, split = _splittable(dataset, settings.split)
+    split = _pinned(settings.split, dataset)
     settings = replace(settings, features=step, split=split)
     inputs, raw = _inputs(dataset, settings)
     methods = _usable_methods(settings, list(inputs.columns))
@@ -104,14 +111,12 @@ def _is_per_group(settings: Settings) -> bool:
     return settings.dataset.per_group and not settings.split.pools_groups
 
 
-def _splittable(dataset: Dataset, split: Split) -> tuple[Dataset, Split]:
-    """The rows that have what the split needs, and the split with its defaults settled."""
+def _pinned(split: Split, dataset: Dataset) -> Split:
     if isinstance(split, Auto):
         split = split.pinned(rows_of(dataset))
     for column in split.needs:
-        known = dataset.require(column, f"split={split.kind}").notna()
-        dataset = dataset.keep(known, f"no {column} for the split")
-    return dataset, split.pinned(rows_of(dataset))
+        dataset.require(column, f"split={split.kind}")
+    return split.pinned(rows_of(dataset))
 
 
 def _inputs(dataset: Dataset, settings: Settings) -> tuple[pd.DataFrame, tuple[str, ...]]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fieldlens.core import Floats, Fold, Integers, Table, sample_rows, seed_for
 from fieldlens.data.dataset import GROUP
-from fieldlens.errors import Check, UserError
+from fieldlens.errors import Check, TooFewRowsError, UserError, cause_of
 from fieldlens.evaluate.scorecard import assess
 from fieldlens.evaluate.scores import distribution_scores, rmse_and_r2
 from fieldlens.explainers.method import Attributions, Case, Method, Result
@@ -53,8 +53,11 @@ class Unit:
     def __str__(self) -> str:
         return f"group '{self.rows.group}', fold {self.number}"
 
-    def __call__(self) -> Outcome:
-        return _Evaluation(self).outcome()
+    def __call__(self) -> Outcome | Check:
+        try:
+            return _Evaluation(self).outcome()
+        except TooFewRowsError as error:
+            return Check("group_not_scored", f"Not scored: {self}. {error}")
 
 
 class _Evaluation:
@@ -154,12 +157,27 @@ class Refit:
     def __str__(self) -> str:
         return f"group '{self.rows.group}', the final fit"
 
-    def __call__(self) -> tuple[Predictor | None, list[Check]]:
+    def __call__(self) -> Predictor | Check | None:
+        """A check says why the model is not stored."""
+        try:
+            predictor = self._predictor()
+        except TooFewRowsError as error:
+            return Check("model_not_saved", f"Group '{self.rows.group}' has no model. {error}")
+        try:
+            save_predictor(self.folder, self.index, predictor)
+        except OSError:
+            raise
+        except Exception as error:  # an estimator of any origin can hold anything
+            message = f"The model could not be saved ({cause_of(error)}), so it cannot predict."
+            return Check("model_not_saved", message)
+        return predictor if self.returns_predictor else None
+
+    def _predictor(self) -> Predictor:
         settings, group = self.settings, self.rows.group
         everything = np.arange(len(self.rows.inputs))
         seed, cache = seed_for(settings.seed, group, "all"), self.cache.within(group, "all")
         fitting = Fitting(self.rows, everything, settings, seed, cache)
-        predictor = Predictor(
+        return Predictor(
             fitting.model,
             fitting.imputation,
             settings.intervals.level,
@@ -167,13 +185,3 @@ class Refit:
             Applicability.learn(fitting.training, self.weights),
             sample_rows(fitting.training.values, STORED_SAMPLE_ROWS, seed),
         )
-        checks = []
-        try:
-            save_predictor(self.folder, self.index, predictor)
-        except OSError:
-            raise
-        except Exception as error:  # an estimator of any origin can hold anything
-            cause = f"{type(error).__name__}: {error}"
-            message = f"The model could not be saved ({cause}), so it cannot predict new rows."
-            checks.append(Check("model_not_saved", message))
-        return predictor if self.returns_predictor else None, checks

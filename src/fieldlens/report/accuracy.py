@@ -102,7 +102,7 @@ def time_series(run: Run) -> Iterator[Plate]:
         axes.set_title(short(group) if len(run.group_scores) > 1 else "", loc="left")
     grid[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, markerscale=3, borderpad=0)
     caption = f"The last held-out rows (up to {SERIES_POINTS:,}) of the groups that have most."
-    yield Plate("time_series", "Over time", caption, figure)
+    yield Plate("time_series", "Over time", caption, figure, shows_rows=True)
 
 
 def scores_by_group(run: Run) -> Iterator[Plate]:

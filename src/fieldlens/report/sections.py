@@ -65,7 +65,6 @@ def write_report(writer: RunWriter, run_all: Callable[[Sequence[Drawing]], list[
         Drawing(heading, draw, writer.path, attempt)
         for heading, modules in SECTIONS.items()
         for module in modules
-        if (Path(__file__).parent / f"{module}.py").exists()
         for draw in import_module(f"fieldlens.report.{module}").DRAWINGS
     ]
     if not Run(writer.path).config["report"]["figures"]:

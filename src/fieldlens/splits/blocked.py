@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from fieldlens.core import Floats, Fold, Integers
 from fieldlens.data.dataset import EASTING, GROUP, NORTHING
-from fieldlens.errors import UserError
+from fieldlens.errors import TooFewRowsError
 from fieldlens.splits.split import Split, partition
 
 ROUND_SIZES = [step * 10.0**power for power in range(5, -1, -1) for step in (5, 2, 1)]  # metres
@@ -67,7 +67,7 @@ class SpatialBlock(Split):
         size = self.pinned(rows).size or 0.0
         folds = deal_blocks(_blocks(points, size), count, seed)
         if len(folds) < 2:
-            raise UserError(
+            raise TooFewRowsError(
                 f"split=spatial_block: the rows lie in one block of {size:g} m. "
                 "Lower split.size, or use split=repeated_random."
             )
@@ -76,7 +76,9 @@ class SpatialBlock(Split):
     def _buffered(self, fold: Fold, points: Floats) -> Fold:
         distances, _ = KDTree(points[fold.test]).query(points[fold.train])
         if not (is_far := distances > self.buffer).any():
-            raise UserError(f"split.buffer={self.buffer:g} m leaves no training rows: lower it.")
+            raise TooFewRowsError(
+                f"split.buffer={self.buffer:g} m leaves no training rows: lower it."
+            )
         return Fold(fold.train[is_far], fold.test)
 
 
@@ -96,7 +98,7 @@ class LeaveGroupOut(Split):
     def inner(self, rows: pd.DataFrame, count: int, seed: int) -> list[Fold]:
         group_of_row, groups = pd.factorize(rows[GROUP], sort=True)
         if len(groups) < 2:
-            raise UserError(
+            raise TooFewRowsError(
                 "split=leave_group_out needs two groups or more (three with search, stacking or "
                 "conformal intervals): set dataset.group, or use split=auto."
             )

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from fieldlens.core import Fold, duration
 from fieldlens.data.dataset import TIME
-from fieldlens.errors import UserError
+from fieldlens.errors import TooFewRowsError, UserError
 from fieldlens.splits.split import Split, check_fraction
 
 
@@ -34,7 +34,7 @@ class _Ordered(Split):
             is_test = time.between(start, end, inclusive="left")
             fold = Fold(np.flatnonzero(time < start - gap), np.flatnonzero(is_test))
             if not (len(fold.train) and len(fold.test)):
-                raise UserError(
+                raise TooFewRowsError(
                     f"split={self.kind}: testing from {start} with a gap of {self.gap} leaves no "
                     f"{'test' if len(fold.train) else 'training'} rows, as the data runs from "
                     f"{time.min()} to {time.max()}. Change the split's date, fraction or gap, "

@@ -30,7 +30,8 @@ def save_predictor(folder: Path, index: int, predictor: Predictor) -> None:
         skops.io.dump(stored, draft, compression=ZIP_DEFLATED, compresslevel=1)
 
 
-def save_index(folder: Path, groups: list[str], **how_to_prepare_rows: Any) -> None:
+def save_index(folder: Path, groups: Mapping[str, int], **how_to_prepare_rows: Any) -> None:
+    """`groups` gives the index under which each group's predictor was saved."""
     write_json(folder / "model" / "model.json", {"groups": groups, **how_to_prepare_rows})
 
 
@@ -56,7 +57,7 @@ class StoredModel:
     def predictor(self, group: str) -> Predictor:
         import skops.io
 
-        file = self.run.path / "model" / f"{self.index['groups'].index(group)}.skops"
+        file = self.run.path / "model" / f"{self.index['groups'][group]}.skops"
         try:
             types = skops.io.get_untrusted_types(file=file)
             self._refuse_unknown(types)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -156,7 +157,10 @@ class Run:
         from fieldlens.store.predict import predict
 
         source = rows if isinstance(rows, pd.DataFrame) else Path(rows)
-        return predict(self, source, explain, trust)[1]
+        predicted = predict(self, source, explain, trust)
+        for check in predicted.checks:
+            warnings.warn(check.message, stacklevel=2)
+        return predicted.predictions.set_axis(getattr(source, "index", predicted.given.index))
 
     def _csv(self, name: str) -> pd.DataFrame:
         stored = pd.read_csv(

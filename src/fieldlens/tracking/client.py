@@ -7,15 +7,18 @@ import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from fieldlens.errors import cause_of
 from fieldlens.store.files import write_json
 from fieldlens.tracking.options import Tracking
 
 TAG_LENGTH = 64
+FOLDERS = re.compile(r"(?<![\w:/])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^/\\\s][^/\\\n]*[/\\])+")
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,13 @@ def send(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -
     mode = options.mode
     if mode == "auto" and os.environ.get("WANDB_MODE") in ("offline", "disabled"):
         mode = os.environ["WANDB_MODE"]  # type: ignore[assignment]
-    if mode == "disabled":
-        return
+    if mode != "disabled":
+        with FileLock(output / "locks" / record.id):
+            _send_once(record, replace(options, mode=mode), output, sweep)
+
+
+def _send_once(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -> None:
+    mode = options.mode
     version = hashlib.sha256(repr((record.version, options.project, options.rows)).encode())
     earlier = receipt_of(record.id, output)
     is_current = earlier is not None and earlier.version == version.hexdigest()
@@ -136,7 +144,7 @@ def _log(
         group=group,
         job_type=record.job_type,
         tags=list(dict.fromkeys(tag[:TAG_LENGTH] for tag in [*record.tags, *options.tags])),
-        config=dict(record.config),
+        config=without_folders(record.config),
         dir=output,
         mode=mode,
         resume="allow" if mode == "online" else None,
@@ -149,6 +157,15 @@ def _log(
     finally:
         run.finish(exit_code=int(record.failed))
     return url, folder
+
+
+def without_folders(value: Any) -> Any:
+    """JSON-like values with each path cut to its last name: folders name people and clients."""
+    if isinstance(value, Mapping):
+        return {name: without_folders(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [without_folders(item) for item in value]
+    return FOLDERS.sub("", value) if isinstance(value, str) else value
 
 
 def key(text: str) -> str:

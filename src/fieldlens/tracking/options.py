@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
+from fieldlens.errors import UserError
+
 
 @dataclass(frozen=True)
 class Tracking:
@@ -15,3 +17,10 @@ class Tracking:
     tags: list[str] = field(default_factory=list)
     rows: bool = False  # also send predictions, and figures that show single rows or places
     timeout: PositiveFloat = 10.0  # seconds without progress, after which a server counts as down
+
+    def __post_init__(self) -> None:
+        if self.project and (len(self.project) > 128 or set(self.project) & set("/\\#?%:")):
+            raise UserError(
+                f"W&B refuses tracking.project='{self.project}': use at most 128 characters, and "
+                "none of / \\ # ? % :. A team's name goes in tracking.entity."
+            )

@@ -17,7 +17,7 @@ from fieldlens.errors import UserError
 from fieldlens.evaluate.scores import SCORES, SUFFIXES
 from fieldlens.store.cache import digest
 from fieldlens.store.run import ALWAYS_NAMED, Run
-from fieldlens.tracking.client import Record, Sweep, key, receipt_of, send
+from fieldlens.tracking.client import Record, Sweep, key, receipt_of, send, without_folders
 from fieldlens.tracking.options import Tracking
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def track(run: Run, options: Tracking, output: Path, sweep: Sweep | None) -> Non
 def _log_run(run: Run, with_rows: bool, tracked: Any) -> None:
     import wandb
 
-    tracked.summary.update({"status": run.status, "error": run.info["error"]})
+    tracked.summary.update({"status": run.status, "error": without_folders(run.info["error"])})
     if run.status != "finished":
         tracked.summary.update(dict.fromkeys(METRIC_KEYS))
         return
@@ -83,6 +83,7 @@ def tables_of(name: str, frame: pd.DataFrame) -> dict[str, Any]:
     import wandb
 
     cells = json.loads(frame.to_json(orient="values", default_handler=str))  # W&B refuses pd.NA
+    cells = without_folders(cells)
     parts = [cells[start : start + TABLE_ROWS] for start in range(0, len(cells), TABLE_ROWS)]
     columns = list(map(str, frame.columns))
     return {

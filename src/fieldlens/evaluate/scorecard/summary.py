@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 import pandas as pd
+
 from fieldlens.evaluate.attributions import UNIT
 from fieldlens.evaluate.scorecard.agreement import rank_intervals, top_count
-
 from fieldlens.evaluate.significance import paired_tests
 
 FEWEST_PAIRED_ROWS = 5

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 import joblib
 import numpy as np
-from fieldlens.models.search.sharing import Candidate
 
 from fieldlens import threads
 from fieldlens.core import Estimator, Fold, Remember
 from fieldlens.models.model import Training
 from fieldlens.models.search import sharing
+from fieldlens.models.search.sharing import Candidate
 
 Outcome = float | str  # the RMSE, or why there is none
 

@@ -1,0 +1,86 @@
+"""Whole commands, timed as a user meets them: in a new process, with figures and W&B."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+import numpy as np
+import pandas as pd
+import psutil
+from timing import data_folder
+
+RUN = Path(__file__).parents[1] / "run.py"
+BEIJING_SWEEP = "-m model=xgb,knn dataset=beijing"
+STUDIES = (
+    "dataset=beijing split=stratified_monthly explainer=shap_lime",
+    "experiment=air_quality_monthly",
+    "experiment=air_quality_best",
+    "experiment=path_loss",
+)
+FIFTY_SPLITS = "dataset=sim_emf split=repeated_random split.repeats=50 model=rf explainer=none"
+
+
+def measure(arguments: str, output: Path) -> None:
+    """Print wall seconds, and the peak memory of the command with all its workers."""
+    command = [sys.executable, RUN, *arguments.split(), f"paths.output={output}"]
+    environment = os.environ | {"WANDB_MODE": "offline"}
+    start, peak = time.perf_counter(), 0
+    with (output / "terminal.txt").open("a") as log:
+        process = psutil.Popen(command, env=environment, stdout=log, stderr=subprocess.STDOUT)
+        while process.poll() is None:
+            peak = max(peak, _memory(process))
+            time.sleep(0.2)
+    if process.returncode:
+        sys.exit((output / "terminal.txt").read_text())
+    shown = arguments.replace(f"{output}/", "")
+    print(f"| `{shown}` | {time.perf_counter() - start:.1f} | {peak / 1e9:.2f} |", flush=True)
+
+
+def _memory(process: psutil.Process) -> int:
+    try:
+        return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
+    except psutil.Error:  # one of them has just ended
+        return 0
+
+
+def table_run(rows: int, folder: Path) -> str:
+    """The default run on a simulated file of 20 columns, with 1% of its cells empty."""
+    rng = np.random.default_rng(rows)
+    table = pd.DataFrame(rng.normal(size=(rows, 18))).add_prefix("x")
+    target = 3 * table.x0 + table.x1 * table.x2 + np.sin(table.x3) + rng.normal(size=rows)
+    table = table.mask(rng.random(table.shape) < 0.01)
+    file = folder / f"{rows}_rows.csv"
+    table.assign(kind=rng.choice(list("abcde"), rows), y=target).round(3).to_csv(file, index=False)
+    return f"dataset=table dataset.path={file} dataset.target=y"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=["sweep", "studies", "cores", "rows"])
+    parts = parser.parse_args().parts
+    os.environ["FIELDLENS_DATA"] = str(data_folder())
+    print("| python run.py ... | seconds | peak GB |\n|---|---|---|")
+    with TemporaryDirectory() as scratch:
+
+        def fresh() -> Path:
+            return Path(mkdtemp(dir=scratch))
+
+        if "sweep" in parts:
+            output = fresh()
+            measure(BEIJING_SWEEP, output)
+            measure(BEIJING_SWEEP, output)  # finished, so reused
+        for arguments in STUDIES if "studies" in parts else ():
+            measure(arguments, fresh())
+        for threads in (1, 2) if "cores" in parts else ():
+            measure(f"{FIFTY_SPLITS} threads={threads}", fresh())
+        for rows in (100_000, 1_000_000) if "rows" in parts else ():
+            output = fresh()
+            measure(table_run(rows, output), output)
+
+
+if __name__ == "__main__":
+    main()

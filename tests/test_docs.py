@@ -1,0 +1,83 @@
+"""The manual against the product."""
+
+import re
+import shlex
+from dataclasses import fields, is_dataclass
+from pkgutil import resolve_name
+from typing import get_type_hints
+
+import pytest
+from support import ROOT, SMALL_AIR, quick_run
+from test_config import config_of
+
+from fieldlens.config.schema import Common, ExplainerSpec
+from fieldlens.explainers.method import METHODS
+from fieldlens.features.step import STEPS
+from fieldlens.splits.split import SPLITS
+
+PAGES = {file: file.read_text("utf-8") for file in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+REFERENCE = PAGES[ROOT / "docs/config.md"]
+COMMANDS = sorted(
+    {
+        command
+        for text in PAGES.values()
+        for command in re.findall(r"^python run\.py (.+)", text.replace("\\\n", ""), re.M)
+        if "--c" not in command and "experiment=mine" not in command
+    }
+)
+
+
+def keys_of(cls, prefix=""):
+    for field in fields(cls):
+        if is_dataclass(kind := get_type_hints(cls)[field.name]):
+            yield from keys_of(kind, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name
+
+
+def schema_keys():
+    keys = {*keys_of(Common), *keys_of(ExplainerSpec, "explainer."), "features.kind", "split.kind"}
+    for prefix, kinds in {"features.": STEPS, "split.": SPLITS, "explainer.{}.": METHODS}.items():
+        for name, path in kinds.items():
+            keys.update(keys_of(resolve_name(path), prefix.format(name)))
+    return keys
+
+
+def test_every_key_is_documented_and_the_reference_has_no_others():
+    manual, keys = "\n".join(PAGES.values()), schema_keys()
+    assert [key for key in keys if not re.search(rf"[`.]{key.split('.')[-1]}[`=:]", manual)] == []
+    table = REFERENCE.split("## Keys")[1].split("The other keys")[0]
+    listed = [
+        key for line in table.splitlines() for key in re.findall("`(.+?)`", line.split(" | ")[0])
+    ]
+    assert len(listed) > 30 and set(listed) <= keys
+
+
+def test_the_reference_lists_each_groups_options():
+    groups = re.findall(r"^\| `(\w+)` \| (.+?) \|", REFERENCE.split("## Keys")[0], re.M)
+    assert len(groups) == 9
+    for group, options in groups:
+        files = {file.stem for file in (ROOT / "conf" / group).glob("*.yaml")}
+        assert set(re.findall("`(.+?)`", options)) == files
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_documented_commands_pass_the_schema(command):
+    overrides = [word for word in shlex.split(command, comments=True) if word != "-m"]
+    last_of_sweeps = [re.sub(r"=[\w.,]+,", "=", override) for override in overrides]
+    assert config_of(*last_of_sweeps).settings.model.estimator is not None
+
+
+def test_the_example_files_run(tmp_path):
+    for name, text in re.findall(r"```yaml\n# (conf/\S+)\n(.+?)```", REFERENCE, re.S):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    run = quick_run(tmp_path, *SMALL_AIR, "experiment=mine", config_dir=tmp_path / "conf")
+    assert (run.choices["model"], run.choices["split"]) == ("svr", "last_third")
+    assert run.table("effects") is not None and set(run.importance.method) >= {"permutation"}
+
+
+def test_links_lead_to_files():
+    for page, text in PAGES.items():
+        for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+            assert (page.parent / target).exists(), (page.name, target)
