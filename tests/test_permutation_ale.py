@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from known_functions import case_of, normal_table
 
+from fieldlens.config.validation import build
 from fieldlens.errors import UserError
 from fieldlens.explainers.ale import Ale
 from fieldlens.explainers.permutation import Permutation
@@ -64,4 +65,4 @@ def test_ale_steps_between_similar_categories():
 @pytest.mark.parametrize(("method", "key"), [(Ale, "bins"), (Permutation, "repeats")])
 def test_bad_options_name_their_key(method, key):
     with pytest.raises(UserError, match=key):
-        method(**{key: 0})
+        build(method, {key: 0}, "explainer")
