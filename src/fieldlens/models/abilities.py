@@ -10,7 +10,7 @@ An estimator of any origin opts in by having these members:
 - a `target_transform` parameter: is set to the run's, for inputs in the target's units.
 - `diagnostics()`: `Table`s and `Check`s about the fit.
 - `tree_outputs()`: for each output ("mean", "log σ"), a `WeightedTrees`.
-- `additive_terms(X)`: its prediction as a sum of terms.
+- `additive_terms(X)`: its prediction as a sum, in `AdditiveTerms`.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from fieldlens.core import Estimator, Table
+from fieldlens.core import Estimator, Floats, Table
 from fieldlens.errors import Check
 
 
@@ -33,6 +33,16 @@ class WeightedTrees:
     trees: Sequence[Any]
     weights: Sequence[float]
     columns: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class AdditiveTerms:
+    """A prediction is `intercept + values.sum(axis=1) + correction`."""
+
+    intercept: float
+    columns: list[tuple[int, ...]]  # for each term, the positions of its one or two columns
+    values: Floats  # rows × terms
+    correction: Floats | None = None  # a stack's second stage, which belongs to no column
 
 
 def final_step(estimator: Estimator) -> Estimator:

@@ -1,23 +1,13 @@
 """InterpretML's explainable boosting machine, with settings that fit in seconds."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Any, Self
 
 import joblib
 
 from fieldlens.core import Floats
+from fieldlens.models.abilities import AdditiveTerms
 from fieldlens.models.gap_tolerant import GapTolerantRegressor
-
-
-@dataclass(frozen=True)
-class AdditiveTerms:
-    """A prediction is `intercept + values.sum(axis=1) + correction`."""
-
-    intercept: float
-    columns: list[tuple[int, ...]]  # for each term, the positions of its one or two columns
-    values: Floats  # rows × terms
-    correction: Floats | None = None  # a stack's second stage, which belongs to no column
 
 
 class EBM(GapTolerantRegressor):

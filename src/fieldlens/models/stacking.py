@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 
 from fieldlens.core import Floats, Fold
-from fieldlens.models.ebm import EBM, AdditiveTerms
+from fieldlens.models.abilities import AdditiveTerms
+from fieldlens.models.ebm import EBM
 from fieldlens.models.gap_tolerant import GapTolerantRegressor
 from fieldlens.models.model import fresh
 from fieldlens.models.ngboost import NGBoost
