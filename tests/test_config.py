@@ -24,7 +24,7 @@ def config_of(*overrides):
 
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_option_composes_and_its_resolved_config_reads_back(option):
-    config = config_of(option, *["model.estimator.column=x"] * (option == "model=column"))
+    config = config_of(*["dataset=sim_drive"] * (option == "features=polar"), option)
     assert parse(config.resolved, {"dataset": ""}).resolved == config.resolved
 
 

@@ -133,7 +133,7 @@ def test_a_users_class_loads_only_when_trusted(tmp_path):
 def test_a_model_that_cannot_be_saved_leaves_a_finished_run(tmp_path):
     run = run_of(Unsaveable, tmp_path)
     assert run.status == "finished" and "model_not_saved" in {check.code for check in run.checks}
-    with pytest.raises(UserError, match="holds no model. The model could not be saved"):
+    with pytest.raises(UserError, match=r"holds no model\. The model could not be saved"):
         run.predict(measurements())
 
 

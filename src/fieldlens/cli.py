@@ -8,6 +8,7 @@ from pathlib import Path
 from fieldlens.errors import UserError, cause_of, quiet_libraries
 
 USAGE_ERROR, INTERRUPTED = 2, 130
+ALONE = ("threads=1", "hydra/launcher", "--")  # with these, this process may need no worker
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -73,6 +74,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run(arguments: list[str]) -> int:
     from fieldlens.config.composition import check_syntax, search_first
+    from fieldlens.pipeline.workers import WORKERS, importing
+    from fieldlens.threads import available
 
     script = Path(sys.argv[0]).name
     check_syntax(arguments, f"python {script}" if script.endswith(".py") else "fieldlens run")
@@ -85,14 +88,19 @@ def _run(arguments: list[str]) -> int:
             raise UserError(f"There is no folder {folder}.")
     search_first([*filter(None, [given.config_path, given.config_dir]), Path("conf")])
 
-    from fieldlens.experiment import JobFailedError
-    from fieldlens.sweep import launch
+    if available() > 1 and not any(each.startswith(ALONE) for each in rest):
+        WORKERS.start(1)  # it imports the libraries while this process does
+    with importing():
+        from fieldlens.experiment import JobFailedError
+        from fieldlens.sweep import launch
 
     try:
         return launch(rest)
     except JobFailedError as failure:
         print(f"Error: {failure}", file=sys.stderr)
         return 1
+    finally:
+        WORKERS.stop()  # or exit would wait for one that is still importing
 
 
 def _compare(options: argparse.Namespace) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
-from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -41,7 +40,6 @@ def refuse_unknown(given: Iterable[str], known: Iterable[str], key: str) -> None
             raise UserError(f"There is no key '{prefix}{name}'. {hint}")
 
 
-@cache
 def _adapter(cls: Any) -> TypeAdapter[Any]:
     # Only inside a list may a plain dataclass be given a config. Hydra reads 2017 as a number.
     return TypeAdapter(list[cls], config=ConfigDict(coerce_numbers_to_str=True))

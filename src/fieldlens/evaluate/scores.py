@@ -125,7 +125,7 @@ def summarise(
     repeated = design == "repeats"
     pooled = score_by(predictions, ["fold"]).mean() if repeated else pd.Series(score(predictions))
     by_fold = scores.groupby("fold")[names].mean()
-    metrics = {}
+    metrics: dict[str, float] = {}
     for name in names:
         metrics |= {name: headline[name], f"{name}_pooled": pooled[name]}
         if len(by_fold) > 1:

@@ -9,7 +9,6 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 
 from fieldlens.core import Estimator, Table, sample_rows
-from fieldlens.explainers.shap import Shap, attribute
 from fieldlens.models.model import Model, Training, fit
 
 CURVE_POINTS = 10
@@ -24,6 +23,8 @@ class Selection:
 
     def ranking(self, model: Model, training: Training) -> pd.DataFrame:
         """Features by falling share of importance, and whether each is kept."""
+        from fieldlens.explainers.shap import Shap, attribute
+
         features = model.layout.features
         count = self.rows or Shap().default_rows(model.estimator, len(features))
         rows = sample_rows(training.values, count, training.seed)

@@ -6,14 +6,15 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveInt
 
-from fieldlens.core import Estimator, Floats, Table
+from fieldlens.core import Estimator, Floats, Table, sample_rows
 from fieldlens.errors import Check, UserError
 from fieldlens.explainers import knn, linear, sampled
 from fieldlens.explainers.columns import NotCoveredError
 from fieldlens.explainers.method import Attributions, Case, Method, Result
 from fieldlens.explainers.trees import explain as trees
-from fieldlens.models.abilities import final_step
+from fieldlens.models.abilities import final_step, has_tree_outputs
 from fieldlens.models.model import Model
 
 METHOD_NAMES = {"mean": "shap", "log σ": "shap_log_sigma"}
@@ -57,7 +58,9 @@ def checked_shap(
         message = f"SHAP values come from predictions alone, as {reason}: no exact method fits."
         checks.append(Check("shap_fallback", message))
     if found is None:
-        usual = _sample(train, sampled.BACKGROUND_ROWS, seed) if background is None else background
+        usual = (
+            sample_rows(train, sampled.BACKGROUND_ROWS, seed) if background is None else background
+        )
         found = sampled.sampled_shap(partial(_predict, model, output), rows, usual, seed, budget)
         if not _adds_up(found.values, found.base, outputs):
             message = (
@@ -87,7 +90,7 @@ def _specialised(
     if linear.covers(model.estimator):
         return linear.linear_shap(model, rows, train if background is None else background)
     if knn.covers(model.estimator):
-        usual = _sample(train, knn.BACKGROUND_ROWS, seed) if background is None else background
+        usual = sample_rows(train, knn.BACKGROUND_ROWS, seed) if background is None else background
         return knn.knn_shap(model, rows, usual, seed)
     return None
 
@@ -107,11 +110,7 @@ def _predict(model: Model, output: str, values: Floats) -> Floats:
 
 def _outputs(estimator: Estimator) -> list[str]:
     final = final_step(estimator)
-    return list(final.tree_outputs()) if hasattr(final, "tree_outputs") else ["mean"]
-
-
-def _sample(train: Floats, size: int, seed: int) -> Floats:
-    return train[np.random.default_rng(seed).permutation(len(train))[:size]]
+    return list(final.tree_outputs()) if has_tree_outputs(final) else ["mean"]
 
 
 def _adds_up(values: Floats, base: Floats, outputs: Floats) -> bool:
@@ -129,20 +128,11 @@ def _tree_rows(estimator: Estimator, n_features: int, cost: int, most: int) -> i
     return max(FEWEST_TREE_ROWS, min(affordable, most))
 
 
-def _require_positive(key: str, value: int | None) -> None:
-    if value is not None and value < 1:
-        raise UserError(f"explainer.{key} must be at least 1, not {value}.")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Shap(Method):
     # Training rows to draw as the background. Setting it makes tree values interventional.
-    background: int | None = None
-    budget: int = sampled.BUDGET  # predictions for each row, where values are sampled
-
-    def __post_init__(self) -> None:
-        _require_positive("shap.background", self.background)
-        _require_positive("shap.budget", self.budget)
+    background: PositiveInt | None = None
+    budget: PositiveInt = sampled.BUDGET  # predictions for each row, where values are sampled
 
     def default_rows(self, estimator: Estimator, n_features: int) -> int:
         if trees.covers(estimator):
@@ -154,7 +144,9 @@ class Shap(Method):
         return SAMPLED_ROWS
 
     def __call__(self, case: Case) -> list[Result]:
-        background = _sample(case.train, self.background, case.seed) if self.background else None
+        background = (
+            sample_rows(case.train, self.background, case.seed) if self.background else None
+        )
         results: list[Result] = []
         for output in _outputs(case.model.estimator):
             found, checks = checked_shap(
@@ -166,10 +158,7 @@ class Shap(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class ShapInteractions(Method):
-    pairs: int = 10  # the strongest pairs, whose value in each row is kept
-
-    def __post_init__(self) -> None:
-        _require_positive("shap_interactions.pairs", self.pairs)
+    pairs: PositiveInt = 10  # the strongest pairs, whose value in each row is kept
 
     def validate(self, estimator: Estimator, features: Sequence[str]) -> None:
         if not trees.covers(estimator):

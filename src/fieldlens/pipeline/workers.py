@@ -4,23 +4,26 @@ A worker process needs seconds to import the libraries, more than a small run ta
 process works too, and each worker joins in once it is ready.
 """
 
+import gc
 import os
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from fieldlens import threads
-from fieldlens.core import Result
 from fieldlens.errors import quiet_libraries
 
-PRELOADED = ("fieldlens.pipeline.unit", "fieldlens.report.sections")
+Result = TypeVar("Result")  # not core's: a worker starts before pandas is imported
+
+PRELOADED = ("fieldlens.pipeline.unit", "fieldlens.explainers.shap")
 
 
 class Workers:
@@ -103,8 +106,20 @@ def _get_ready(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     quiet_libraries()
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    for module in PRELOADED:
-        import_module(module)
+    with importing():
+        for module in PRELOADED:
+            import_module(module)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Without garbage collections, which find nothing among the libraries' objects."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _exit_with(parent: int) -> None:

@@ -131,11 +131,11 @@ def taylor_diagram(run: Run) -> Iterator[Plate]:
     for error in (0.25, 0.5, 0.75, 1):
         arc = 1 + error * np.exp(1j * np.linspace(0, np.pi, 61))
         axes.plot(np.angle(arc), np.abs(arc), color=GREY, lw=0.6)
-        axes.text(np.angle(arc[45]), abs(arc[45]), error, color=GREY, ha="right", va="bottom")
+        axes.text(np.angle(arc[45]), abs(arc[45]), str(error), color=GREY, ha="right", va="bottom")
     axes.plot(0, 1, "k*", ms=11, clip_on=False, label="observed")
     for index, group in enumerate(groups.index):
-        look = {"color": COLOURS[index % 6], "marker": "os^D"[index // 6], "ms": 5, "ls": ""}
-        axes.plot(np.arccos(groups["r"][group]), ratio[group], label=short(group), **look)
+        point, marker = (np.arccos(groups["r"][group]), ratio[group]), "os^D"[index // 6]
+        axes.plot(*point, marker, color=COLOURS[index % 6], ms=5, label=short(group))
     ticks = [
         r for r in (-0.9, -0.5, 0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99) if np.arccos(r) <= span
     ]

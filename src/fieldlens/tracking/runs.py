@@ -117,7 +117,7 @@ def _log_comparison(comparison: "Comparison", tracked: Any) -> None:
     import wandb
     from PIL import Image
 
-    logged = {}
+    logged: dict[str, Any] = {}
     for sheet in comparison.sheets:
         logged |= tables_of(key(sheet.title), sheet.frame)
     for picture in comparison.pictures:

@@ -26,7 +26,7 @@ def view(entity: str, project: str) -> Any:
         project=project,
         sections=[
             workspaces.Section(name="Scores", panels=[*scores, cost], is_open=True),
-            workspaces.Section(name="Figures", panels=figures, is_open=True),
+            workspaces.Section(name="Figures", panels=[*figures], is_open=True),
         ],
         runset_settings=workspaces.RunsetSettings(
             filters=[workspaces.Metric("JobType") == "run"],
