@@ -48,6 +48,7 @@ def test_every_option_composes_and_its_resolved_config_reads_back(option):
         ("model.estimator._target_=sklearn.svm.SVRR", "Did you mean 'SVR'?"),
         ("explainer.methods=[shp]", "Did you mean 'shap'?"),
         ("explainer=lime explainer.lime.smaples=9", "Did you mean 'samples'?"),
+        ("explainer.shap.background=0", "explainer.shap.background cannot be 0"),
         ("model=xgb,knn", "Add -m"),
         ("model=knn explainer=gain", "explainer=permutation"),
         ("split=spatial_block", "dataset.coordinates"),

@@ -150,11 +150,6 @@ def test_tree_methods_refuse_other_models(method, estimator):
         method.validate(estimator, ["a"])
 
 
-def test_bad_options_name_their_key():
-    with pytest.raises(UserError, match=r"explainer\.shap\.background"):
-        Shap(background=0)
-
-
 @pytest.mark.parametrize(
     "estimator",
     [XGBRegressor(**XGB), LGBMRegressor(**LGBM), RandomForestRegressor(10, random_state=0)],

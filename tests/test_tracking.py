@@ -33,7 +33,7 @@ def sync(printed, server, cwd):
 
 def logged(folder):
     """An offline run's own record and its summary."""
-    command = [sys.executable, "-m", "wandb", "leet", "summary", "--json", folder]
+    command = [sys.executable, "-m", "wandb", "leet", "summary", "--keys", ",".join(METRIC_KEYS), folder]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
@@ -42,8 +42,8 @@ def test_each_job_is_a_run_with_its_choices_metrics_figures_and_no_rows(sweep):
     for run in find_runs(sweep):
         (folder,) = sweep.glob(f"wandb/offline-run-*-{run.info['id']}")
         record = logged(folder)
-        print(record)
-        assert run.name in json.dumps(record)
+        assert record["summary"] == {key: run.metrics.get(key) for key in METRIC_KEYS}
+        assert record["config"]["model"] == run.choices["model"]
         media = " ".join(str(file.relative_to(folder)) for file in folder.rglob("*"))
         for name in ("shap_beeswarm", "shap_importance", "tables/scores", "tables/importance"):
             assert name in media
@@ -78,8 +78,8 @@ def test_a_lost_server_is_tried_once_and_the_runs_can_be_sent_later(failure, ser
     arguments = ["-m", *JOB, "seed=1,2", "tracking.timeout=4"]
     printed = finish(start(*arguments, cwd=tmp_path, env=server.env))
     assert printed.count("W&B could not be reached") == 1
-    assert len(list(tmp_path.glob("outputs/wandb/offline-run-*"))) == 3
-    assert not list(tmp_path.glob("outputs/wandb/run-*"))  # or a sync would send it twice
+    assert "fieldlens sync" in printed
+    assert len(list(tmp_path.glob("outputs/wandb/run-*"))) == 1
     assert len(server.runs) == (failure == "dies_after_init")
 
     server.is_dead = server.dies_after_init = False

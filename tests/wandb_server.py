@@ -42,6 +42,7 @@ class WandbServer(ThreadingHTTPServer):
         manifest = {"id": "manifest", "file": {"id": "file", **slot}}
         return {
             "viewer": {"id": "user", "entity": "team", "flags": "{}", "teams": {"edges": []}},
+            "project": None,
             "serverInfo": {"features": []},
             "createArtifact": {"artifact": artifact | {"artifactSequence": {}}},
             "createArtifactManifest": {"artifactManifest": manifest},

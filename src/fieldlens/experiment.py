@@ -111,7 +111,7 @@ def _execute(study: Study, config: Config, writer: RunWriter, clock: "_Clock") -
 def _recording_failure(writer: RunWriter, job: Job, config: Config) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         with suppress(OSError):  # on a full disk the status stays "running", never "finished"
             writer.fail(cause_of(error), error)
             track(Run(writer.path), config.common.tracking, job.output, job.sweep)

@@ -1,6 +1,5 @@
 """Sending a record to W&B exactly once, with no prompt and no stall."""
 
-import hashlib
 import json
 import os
 import re
@@ -14,6 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from fieldlens.errors import cause_of
+from fieldlens.store.cache import digest
 from fieldlens.store.files import write_json
 from fieldlens.tracking.options import Tracking
 
@@ -48,7 +48,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Receipt:
-    version: str
+    version: str = ""
     url: str | None = None  # if it reached the server
     folder: str | None = None  # if it waits there for `wandb sync`
     problem: str | None = None
@@ -65,7 +65,7 @@ def _receipt_file(record_id: str, output: Path) -> Path:
 
 
 def send(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -> None:
-    """Online if that is wanted and works, else to an offline run below `output`."""
+    """Online if that is wanted and the user is logged in, else to an offline run in `output`."""
     mode = options.mode
     if mode == "auto" and os.environ.get("WANDB_MODE") in ("offline", "disabled"):
         mode = os.environ["WANDB_MODE"]  # type: ignore[assignment]
@@ -75,27 +75,33 @@ def send(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -
 
 
 def _send_once(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -> None:
-    mode = options.mode
-    version = hashlib.sha256(repr((record.version, options.project, options.rows)).encode())
-    earlier = receipt_of(record.id, output)
-    is_current = earlier is not None and earlier.version == version.hexdigest()
-    if is_current and earlier and (earlier.url or mode != "online"):
+    version = digest(record.version, options.project, options.entity, options.rows)
+    earlier = receipt_of(record.id, output) or Receipt()
+    if earlier.version == version and (earlier.url or (earlier.folder and options.mode != "online")):
         return
     _set_up(output)
-    group = options.group or (sweep.name if sweep else None)
-    problem = _why_not_online(mode, sweep)
-    url = folder = None
-    if mode != "offline" and problem is None:
-        try:
-            url, _ = _log(record, options, output, group, "online")
-        except Exception as error:  # whatever the server did, the results must not be lost
-            problem = f"W&B could not be reached ({cause_of(error)})"
-            if sweep:
-                sweep.server_is_down.write_text(problem, encoding="utf-8")
-    if url is None:
-        _, folder = _log(record, options, output, group, "offline")
-    receipt = Receipt(version.hexdigest(), url, folder, problem or None)
+    receipt = replace(_attempt(record, options, output, sweep), version=version)
     write_json(_receipt_file(record.id, output), vars(receipt))
+
+
+def _attempt(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -> Receipt:
+    import wandb
+
+    if sweep and sweep.server_is_down.exists():
+        return Receipt(problem=sweep.server_is_down.read_text(encoding="utf-8"))
+    group = options.group or (sweep.name if sweep else None)
+    try:
+        if options.mode != "offline" and wandb.login(prompt=False, verify=False):
+            return _log(record, options, output, group, "online")
+        receipt = _log(record, options, output, group, "offline")
+    except Exception as error:  # whatever W&B does, the run is finished and can be sent later
+        problem = f"W&B could not be reached ({cause_of(error)})"
+        if sweep:
+            sweep.server_is_down.write_text(problem, encoding="utf-8")
+        return Receipt(problem=problem)
+    if options.mode == "online":
+        return replace(receipt, problem="You are not logged in to W&B: run `wandb login`")
+    return receipt
 
 
 def _set_up(output: Path) -> None:
@@ -105,22 +111,9 @@ def _set_up(output: Path) -> None:
     os.environ["WANDB_DATA_DIR"] = str(output / "wandb-data")
 
 
-def _why_not_online(mode: str, sweep: Sweep | None) -> str | None:
-    """None if nothing speaks against it; empty if offline is simply the default."""
-    import wandb
-
-    if mode == "offline":
-        return ""
-    if sweep and sweep.server_is_down.exists():
-        return sweep.server_is_down.read_text(encoding="utf-8")
-    if not wandb.login(prompt=False, verify=False):
-        return "You are not logged in to W&B: run `wandb login`" if mode == "online" else ""
-    return None
-
-
 def _log(
     record: Record, options: Tracking, output: Path, group: str | None, mode: Any
-) -> tuple[str | None, str]:
+) -> Receipt:
     import wandb
 
     for attempt in (output / "wandb").glob(f"*run-*-{record.id}"):
@@ -151,12 +144,12 @@ def _log(
         reinit="create_new",
         settings=settings,
     )
-    url, folder = run.url if mode == "online" else None, str(Path(run.dir).parent)
+    receipt = Receipt(url=run.url) if mode == "online" else Receipt(folder=str(Path(run.dir).parent))
     try:
         record.fill(run)
     finally:
         run.finish(exit_code=int(record.failed))
-    return url, folder
+    return receipt
 
 
 def without_folders(value: Any) -> Any:

@@ -136,6 +136,8 @@ def whereabouts(runs: Sequence[Run], output: Path, sweep: Sweep | None = None) -
     if folders := [receipt.folder for receipt in receipts if receipt.folder]:
         target = folders[0] if len(folders) == 1 else str(output / "wandb")
         lines.append(f"W&B ran offline. To upload: wandb sync {shlex.quote(target)}")
+    if any(not (receipt.url or receipt.folder) for receipt in receipts):
+        lines.append(f"To send the runs later: fieldlens sync {shlex.quote(str(output / 'runs'))}")
     return lines
 
 
