@@ -42,7 +42,9 @@ def test_each_job_is_a_run_with_its_choices_metrics_figures_and_no_rows(sweep):
     for run in find_runs(sweep):
         (folder,) = sweep.glob(f"wandb/offline-run-*-{run.info['id']}")
         record = logged(folder)
-        assert record["summary"] == {key: run.metrics.get(key) for key in METRIC_KEYS}
+        metrics = {key: history["last"] for key, history in record["history_keys"].items()}
+        assert metrics == {key: run.metrics.get(key) for key in METRIC_KEYS}
+        assert record["summary"]["r2"] == run.metrics["r2"]
         assert record["config"]["model"] == run.choices["model"]
         media = " ".join(str(file.relative_to(folder)) for file in folder.rglob("*"))
         for name in ("shap_beeswarm", "shap_importance", "tables/scores", "tables/importance"):
