@@ -22,22 +22,29 @@ STUDIES = (
     "experiment=path_loss",
 )
 FIFTY_SPLITS = "dataset=sim_emf split=repeated_random split.repeats=50 model=rf explainer=none"
+HUNDRED_JOBS = "-m seed=range(100) dataset.simulation.days=20 report.figures=false threads=1"
 
 
-def measure(arguments: str, output: Path) -> None:
-    """Print wall seconds, and the peak memory of the command with all its workers."""
+def measure(arguments: str, output: Path) -> pd.DataFrame:
+    """Print wall seconds, and the peak memory of the command with all its workers.
+
+    Returns the samples: seconds, GB, and the runs begun by then.
+    """
     command = [sys.executable, RUN, *arguments.split(), f"paths.output={output}"]
     environment = os.environ | {"WANDB_MODE": "offline"}
-    start, peak = time.perf_counter(), 0
+    start, samples = time.perf_counter(), []
     with (output / "terminal.txt").open("a") as log:
         process = psutil.Popen(command, env=environment, stdout=log, stderr=subprocess.STDOUT)
         while process.poll() is None:
-            peak = max(peak, _memory(process))
+            begun = len(list(output.glob("runs/*")))
+            samples.append((time.perf_counter() - start, _memory(process) / 1e9, begun))
             time.sleep(0.2)
     if process.returncode:
         sys.exit((output / "terminal.txt").read_text())
     shown = arguments.replace(f"{output}/", "")
-    print(f"| `{shown}` | {time.perf_counter() - start:.1f} | {peak / 1e9:.2f} |", flush=True)
+    table = pd.DataFrame(samples, columns=["seconds", "GB", "runs"])
+    print(f"| `{shown}` | {time.perf_counter() - start:.1f} | {table.GB.max():.2f} |", flush=True)
+    return table
 
 
 def _memory(process: psutil.Process) -> int:
@@ -60,7 +67,7 @@ def table_run(rows: int, folder: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["sweep", "studies", "cores", "rows"])
+    parser.add_argument("parts", nargs="+", choices=["sweep", "studies", "cores", "rows", "jobs"])
     parts = parser.parse_args().parts
     os.environ["FIELDLENS_DATA"] = str(data_folder())
     print("| python run.py ... | seconds | peak GB |\n|---|---|---|")
@@ -80,6 +87,9 @@ def main() -> None:
         for rows in (100_000, 1_000_000) if "rows" in parts else ():
             output = fresh()
             measure(table_run(rows, output), output)
+        if "jobs" in parts:
+            samples = measure(HUNDRED_JOBS, fresh())
+            print(samples.groupby("runs").first().reindex(range(10, 101, 30), method="bfill"))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from scipy.stats import qmc
 from fieldlens.core import Estimator, Floats, Integers, Predict, Table, seed_for
 from fieldlens.explainers.lime_bins import Bins, frequencies, learn_bins
 from fieldlens.explainers.method import Attributions, Case, Method, Result
+from fieldlens.threads import map_threads
 
 NEIGHBOURHOODS = 4  # rows that share samples share their noise, so there are several sets
 KERNEL_WIDTH = 0.75  # times the square root of the number of features
@@ -123,12 +124,19 @@ def _explain(
     row_outputs, seen = predict(rows), frequencies(bins, rows) > 0
     # The row's own bins pick its samples, so the other rows and their order cannot matter.
     picks = np.array([seed_for(seed, own) % NEIGHBOURHOODS for own in row_bins.tolist()])
-    fits = np.empty((len(rows), len(bins) + 2))
+    blocks = []
     for pick in np.unique(picks):
         around = _Neighbourhood.draw(predict, bins, samples - 1, seed_for(seed, "lime", pick))
         members = np.flatnonzero(picks == pick)
-        for part in np.array_split(members, len(members) // ROWS_AT_ONCE + 1):
-            fits[part] = around.fit(row_bins[part], row_outputs[part], seen[part])
+        parts = np.array_split(members, len(members) // ROWS_AT_ONCE + 1)
+        blocks += [(around, part) for part in parts]
+    fits = np.empty((len(rows), len(bins) + 2))
+
+    def fit(block: tuple[_Neighbourhood, Integers]) -> None:
+        around, part = block
+        fits[part] = around.fit(row_bins[part], row_outputs[part], seen[part])
+
+    map_threads(fit, blocks)  # BLAS's own threads would lose time on matrices this small
     return Attributions("lime", fits[:, :-2], fits[:, -2], details={"local_r2": fits[:, -1]})
 
 

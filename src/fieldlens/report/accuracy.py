@@ -33,7 +33,7 @@ OPENAIR = {name: name.upper() for name in ("fac2", "mb", "nmb", "nmge", "r", "co
 OPENAIR["r"] = "r"
 
 
-def _score_sheet(run: Run, names: dict[str, str]) -> pd.DataFrame:
+def _scores(run: Run, names: dict[str, str]) -> pd.DataFrame:
     groups = run.group_scores.filter(list(names))
     lines = {"mean over groups": "", "all rows pooled": "_pooled"} if len(groups) > 1 else {}
     lines |= {"SD over folds": "_sd", "95% interval from": "_ci_low", "to": "_ci_high"}
@@ -48,15 +48,18 @@ def _score_sheet(run: Run, names: dict[str, str]) -> pd.DataFrame:
     return sheet.rename_axis("group").reset_index()
 
 
-def score_sheets(run: Run) -> Iterator[Sheet]:
+def score_sheet(run: Run) -> Iterator[Sheet]:
     caption = "On held-out rows. Skill is 1 − RMSE / the RMSE of predicting the training mean."
-    yield Sheet("Scores", caption, _score_sheet(run, NAMES))
+    yield Sheet("Scores", caption, _scores(run, NAMES))
+
+
+def openair_sheet(run: Run) -> Iterator[Sheet]:
     if TIME in run.context:
         caption = (
             "As openair defines them: the share within a factor of two, mean bias, normalised mean "
             "bias and gross error, correlation, coefficient of efficiency, index of agreement."
         )
-        yield Sheet("Scores for air-quality modellers", caption, _score_sheet(run, OPENAIR))
+        yield Sheet("Scores for air-quality modellers", caption, _scores(run, OPENAIR))
 
 
 def observed_against_predicted(run: Run) -> Iterator[Plate]:
@@ -162,11 +165,12 @@ def nearness(run: Run) -> Iterator[Plate]:
 
 
 DRAWINGS = (
-    score_sheets,
+    score_sheet,
     observed_against_predicted,
     residuals,
     time_series,
     scores_by_group,
     taylor_diagram,
+    openair_sheet,
     nearness,
 )

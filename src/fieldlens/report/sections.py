@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib
 
 from fieldlens.errors import Check, cause_of
-from fieldlens.report.accuracy import score_sheets
+from fieldlens.report.accuracy import score_sheet
 from fieldlens.report.page import Picture, picture, render
 from fieldlens.report.style import STYLE, Plate, Sheet
 from fieldlens.store.run import Run
@@ -68,7 +68,7 @@ def write_report(writer: RunWriter, run_all: Callable[[Sequence[Drawing]], list[
         for draw in import_module(f"fieldlens.report.{module}").DRAWINGS
     ]
     if not Run(writer.path).config["report"]["figures"]:
-        drawings = [each for each in drawings if each.draw is score_sheets]
+        drawings = [each for each in drawings if each.draw is score_sheet]
     sections: dict[str, list[Picture | Sheet]] = {heading: [] for heading in SECTIONS}
     for drawing, drawn in zip(drawings, run_all(drawings), strict=True):
         sections[drawing.heading] += [item for item in drawn if not isinstance(item, Check)]

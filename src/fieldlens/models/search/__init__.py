@@ -59,7 +59,7 @@ class Search:
         candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
         folds = training.inner_folds(self.folds)
         trials = Trials(estimator, candidates, training, folds, remember)
-        if self.kind == "grid":
+        if self.kind == "grid" or len(candidates) <= self.factor:  # too few to halve
             order = trials.ranked(range(len(candidates)), range(len(folds)))
         else:
             order = self._halve(trials)
