@@ -33,7 +33,16 @@ def sync(printed, server, cwd):
 
 def logged(folder):
     """An offline run's own record and its summary."""
-    command = [sys.executable, "-m", "wandb", "leet", "summary", "--keys", ",".join(METRIC_KEYS), folder]
+    command = [
+        sys.executable,
+        "-m",
+        "wandb",
+        "leet",
+        "summary",
+        "--keys",
+        ",".join(METRIC_KEYS),
+        folder,
+    ]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 

@@ -21,6 +21,8 @@ LONG_SECONDS = 60  # work that will take longer says so
 HEADLINE = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "r2_selected": "R² selected"}
 HEADLINE |= {"coverage": "coverage", "crps": "CRPS"}
 
+_shown: set[tuple[str, str]] = set()  # a sweep lists the same columns once
+
 
 def _console() -> Console:
     console = Console(markup=False, highlight=False, emoji=False)
@@ -61,8 +63,11 @@ def show_data(run: Run, n_rows: int) -> None:
         f"\n{_name(run)}: {n_rows:,} rows, {len(run.features)} features, target {run.target}",
         "bold",
     )
-    if (columns := run.table("columns")) is not None:
+    reading = (run.info["sweep"], run.info["hashes"]["data"])
+    if (columns := run.table("columns")) is not None and reading not in _shown:
         show_table(columns.assign(missing=columns["missing"].map("{:.0%}".format)))
+    if run.info["sweep"]:
+        _shown.add(reading)
     if removed := run.info["data"]["removed"]:
         say("Rows left out: " + "; ".join(f"{count:,} ({rule})" for rule, count in removed.items()))
 

@@ -26,7 +26,7 @@ def nearness(context: pd.DataFrame, fold: Fold, honest_split: str) -> Iterator[T
         distances, unit = _metres(train, test), "m"
         evidence = (
             f"{np.mean(distances < SAME_PLACE_METRES):.0%} of the test rows have a training row at "
-            f"the same place, and half have one within {np.ceil(np.median(distances)):,.0f} m"
+            f"the same place, and half have one within {np.floor(np.median(distances)) + 1:,.0f} m"
         )
     yield Table("nearness", pd.DataFrame({"distance": distances, "unit": unit}))
     yield Check(

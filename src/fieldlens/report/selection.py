@@ -1,6 +1,7 @@
 """What feature selection kept, and what it cost."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -47,11 +48,13 @@ def curves(run: Run) -> Iterator[Plate]:
         axes.plot(steps["rmse"].mean(), "o-", color=BLUE, ms=4)
         axes.set(xlabel=f"{by.capitalize()}s kept", ylabel=f"RMSE of {label(run, run.target)}")
         axes.grid(axis="y")
-    added = steps["added"].agg(lambda names: short(names.mode().iloc[0], 16))
-    grid[1].set_xticks(added.index, "+ " + added, rotation=60, ha="right", rotation_mode="anchor")
+    order = points[points["by"] == "sensor"].groupby("added")["count"].mean().sort_values().index
+    names = [f"+ {short(name, 16)}" for name in order]
+    slanted: dict[str, Any] = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
+    grid[1].set_xticks(range(1, len(names) + 1), names, **slanted)
     caption = (
         "RMSE on an inner fold of the training rows, most important first. A sensor is a column "
-        "with all its lags, named by the commonest at each rank. Where the curve is flat, drop it."
+        "with all its lags, named in the mean order over fits. Where the curve is flat, drop it."
     )
     yield Plate("selection_curves", "Which sensors can be dropped", caption, figure)
 

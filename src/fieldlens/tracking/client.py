@@ -77,7 +77,9 @@ def send(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -
 def _send_once(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -> None:
     version = digest(record.version, options.project, options.entity, options.rows)
     earlier = receipt_of(record.id, output) or Receipt()
-    if earlier.version == version and (earlier.url or (earlier.folder and options.mode != "online")):
+    if earlier.version == version and (
+        earlier.url or (earlier.folder and options.mode != "online")
+    ):
         return
     _set_up(output)
     receipt = replace(_attempt(record, options, output, sweep), version=version)
@@ -111,9 +113,7 @@ def _set_up(output: Path) -> None:
     os.environ["WANDB_DATA_DIR"] = str(output / "wandb-data")
 
 
-def _log(
-    record: Record, options: Tracking, output: Path, group: str | None, mode: Any
-) -> Receipt:
+def _log(record: Record, options: Tracking, output: Path, group: str | None, mode: Any) -> Receipt:
     import wandb
 
     for attempt in (output / "wandb").glob(f"*run-*-{record.id}"):
@@ -144,7 +144,9 @@ def _log(
         reinit="create_new",
         settings=settings,
     )
-    receipt = Receipt(url=run.url) if mode == "online" else Receipt(folder=str(Path(run.dir).parent))
+    receipt = (
+        Receipt(url=run.url) if mode == "online" else Receipt(folder=str(Path(run.dir).parent))
+    )
     try:
         record.fill(run)
     finally:
