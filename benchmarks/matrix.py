@@ -27,7 +27,7 @@ def options(group: str) -> list[str]:
 
 
 def datasets(scale: int) -> dict[str, list[str]]:
-    """About 500 rows × `scale`. Those with no ready predictions give `column` a stand-in."""
+    """About 500 rows × `scale`."""
     rows = 500 * scale
     return {
         "sim_air": ["dataset.simulation.stations=2", f"dataset.simulation.days={10 * scale}"],

@@ -86,7 +86,7 @@ def test_online_when_logged_in_with_failures_marked(server, tmp_path):
 @pytest.mark.parametrize("failure", ["is_dead", "dies_after_init"])
 def test_a_lost_server_is_tried_once_and_the_runs_can_be_sent_later(failure, server, tmp_path):
     setattr(server, failure, True)
-    arguments = ["-m", *JOB, "seed=1,2", "tracking.timeout=4"]
+    arguments = ["-m", *JOB, "seed=1,2", "tracking.timeout=3"]
     printed = finish(start(*arguments, cwd=tmp_path, env=server.env))
     assert printed.count("W&B could not be reached") == 1
     assert "fieldlens sync" in printed

@@ -48,9 +48,9 @@ class Workers:
         self, tasks: Sequence[Callable[[], Result]], on_done: Callable[[], None] = lambda: None
     ) -> list[Result]:
         """The tasks' results, in order. The first error is raised, with its task named."""
-        helpers = max(min(threads.available(), len(tasks)) - 1, 0)
-        self.start(helpers)
-        share = threads.available() // (helpers + 1)
+        n_workers = max(min(threads.available(), len(tasks)) - 1, 0)
+        self.start(n_workers)
+        share = threads.available() // (n_workers + 1)
         queue, drained = deque(enumerate(tasks)), Future[None]()
         results: dict[int, Result] = {}
         errors: list[BaseException] = []
@@ -69,7 +69,7 @@ class Workers:
 
         feeders = [
             threading.Thread(target=feed, args=worker, daemon=True)
-            for worker in self._pools[:helpers]
+            for worker in self._pools[:n_workers]
         ]
         for feeder in feeders:
             feeder.start()

@@ -37,7 +37,7 @@ class Cache:
 
     def __call__(self, key: object, compute: Callable[[], Result]) -> Result:
         path = self.folder / digest(self.scope, key)
-        with suppress(OSError):
+        with suppress(OSError, AttributeError, ImportError):  # absent, or of a class unknown here
             stored = memoryview(path.read_bytes())
             checksum, content = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
             if hashlib.sha256(content).digest() == checksum:

@@ -18,6 +18,7 @@ from fieldlens.store.files import write_json
 from fieldlens.tracking.options import Tracking
 
 TAG_LENGTH = 64
+UPLOAD_PATIENCE = 3  # a run's end uploads its figures, so it may take longer than its start
 FOLDERS = re.compile(r"(?<![\w:/])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^/\\\s][^/\\\n]*[/\\])+")
 
 
@@ -120,7 +121,7 @@ def _log(record: Record, options: Tracking, output: Path, group: str | None, mod
         shutil.rmtree(attempt)  # broken off, or outdated: a sync would send it twice
     settings = wandb.Settings(
         init_timeout=options.timeout if mode == "online" else 90,
-        finish_timeout=options.timeout if mode == "online" else 0,
+        finish_timeout=UPLOAD_PATIENCE * options.timeout if mode == "online" else 0,
         finish_timeout_raises=True,
         # The run is logged after its work, so none of these would describe it.
         console="off",

@@ -16,7 +16,7 @@ class Tracking:
     group: str | None = None  # by default, the sweep
     tags: list[str] = field(default_factory=list)
     rows: bool = False  # also send predictions, and figures that show single rows or places
-    timeout: PositiveFloat = 10.0  # seconds at a run's start, and at its end
+    timeout: PositiveFloat = 10.0  # seconds to wait for the server at a run's start
 
     def __post_init__(self) -> None:
         if self.project and (len(self.project) > 128 or set(self.project) & set("/\\#?%:")):
