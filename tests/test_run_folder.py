@@ -98,6 +98,14 @@ def test_a_group_too_small_to_split_is_named_and_the_rest_are_scored(tmp_path):
         quick_run(tmp_path, "dataset.target=y", "dataset.features=[a,c]", data=frame.tail(6))
 
 
+def test_long_work_says_so_at_its_start(tmp_path, capsys):
+    overrides = ["dataset.target=y", "model=dt", "explainer=none", "split.repeats=2"]
+    quick_run(tmp_path, *overrides, data=measurements())
+    assert "fits" not in capsys.readouterr().out
+    quick_run(tmp_path, *overrides, "search=grid", data=measurements())
+    assert "up to 78 fits" in capsys.readouterr().out  # 3 × (5 candidates × 5 folds + 1)
+
+
 def test_a_run_folder_of_format_1_opens_whole():
     run = fieldlens.load_run(FORMAT_1)
     assert run.info["format_version"] == 1 and run.simulated

@@ -257,6 +257,8 @@ def test_the_ranking_has_the_mean_sd_and_interval_over_all_splits():
 
 
 def test_the_ranking_of_halving_is_by_place():
-    frame, _ = ranking_of(HALVING, {"shift": [30, 9, 0.5, 20, 40]})
-    assert frame["shift"].tolist() == [0.5, 9, 20, 30, 40]
-    assert frame["splits"].tolist() == [4, 4, 2, 2, 2]
+    frame, _ = ranking_of(HALVING, {"shift": [30, 9, 0.5, 20, 40, 50]})
+    assert frame["shift"].tolist() == [0.5, 9, 20, 30, 40, 50]
+    assert frame["splits"].tolist() == [4, 4, 2, 2, 2, 2]
+    too_few_to_halve, _ = ranking_of(HALVING, {"shift": [30, 9, 0.5]})
+    assert too_few_to_halve["splits"].tolist() == [10, 10, 10]

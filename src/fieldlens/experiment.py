@@ -84,7 +84,8 @@ def _execute(study: Study, config: Config, writer: RunWriter, clock: "_Clock") -
     units = Units(study, cache.within(code_hash()))
     WORKERS.start(0, study.settings.model.user_code)
     results.store_data(study, writer)
-    terminal.show_data(Run(writer.path), study.dataset.table.shape[0])
+    terminal.show_data(Run(writer.path), len(study.inputs))
+    terminal.show_effort(study.most_fits)
     with terminal.Progress() as progress:
         with clock("folds"):
             outcomes = progress.map("fitting and explaining", units.of_folds())

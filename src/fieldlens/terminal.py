@@ -17,7 +17,7 @@ from fieldlens.pipeline.workers import WORKERS
 from fieldlens.store.run import Run
 
 MOST_LINES = 30  # of a table
-LONG_SECONDS = 60  # work that will take longer says so
+MANY_FITS, LONG_SECONDS = 30, 60  # more work than this says so
 HEADLINE = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "r2_selected": "R² selected"}
 HEADLINE |= {"coverage": "coverage", "crps": "CRPS"}
 
@@ -70,6 +70,11 @@ def show_data(run: Run, n_rows: int) -> None:
         _shown.add(reading)
     if removed := run.info["data"]["removed"]:
         say("Rows left out: " + "; ".join(f"{count:,} ({rule})" for rule, count in removed.items()))
+
+
+def show_effort(fits: int) -> None:
+    if fits >= MANY_FITS:
+        say(f"This takes up to {fits:,} fits. If you stop it, the same command goes on from there.")
 
 
 def show_checks(checks: Iterable[Check]) -> None:
@@ -151,9 +156,7 @@ class Progress:
             if len(ends) == 2 * at_once:
                 seconds = (ends[-1] - ends[at_once - 1]) * (len(tasks) - len(ends)) / at_once
                 if seconds > LONG_SECONDS:
-                    self._bars.console.print(
-                        f"{stage.capitalize()} will take about {seconds / 60:.0f} min more. "
-                        "If you stop it, the same command goes on from there."
-                    )
+                    message = f"{stage.capitalize()} will take about {seconds / 60:.0f} min more."
+                    self._bars.console.print(message)
 
         return WORKERS.map(tasks, advance)

@@ -14,6 +14,8 @@ from fieldlens.models import abilities
 
 Transform = Literal["none", "log", "log1p"]
 
+INNER_FOLDS = 5
+
 FORWARD: dict[str, Callable[[Floats], Floats]] = {
     "none": np.asarray,
     "log": np.log,
@@ -60,7 +62,7 @@ class Training:
     positions: Integers  # of these rows, as `splitter` knows them
     splitter: Callable[[Integers, int], Sequence[Fold]]
 
-    def inner_folds(self, count: int = 5) -> Sequence[Fold]:
+    def inner_folds(self, count: int = INNER_FOLDS) -> Sequence[Fold]:
         """At most `count` folds of these rows, split the way that the run splits.
 
         Their test parts never overlap, but need not cover every row.

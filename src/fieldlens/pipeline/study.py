@@ -1,6 +1,7 @@
 """The data of a run and its folds, checked against the settings before anything is fitted."""
 
 import hashlib
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from fieldlens.errors import Check, UserError
 from fieldlens.explainers.method import Method
 from fieldlens.features.inputs import model_inputs
 from fieldlens.models import abilities
+from fieldlens.models.model import INNER_FOLDS
 from fieldlens.pipeline.settings import Settings
 from fieldlens.splits.auto import Auto
 from fieldlens.splits.split import Split, rows_of
@@ -58,6 +60,18 @@ class Study:
     @property
     def test_to_train(self) -> float:
         return float(np.mean([len(fold.test) / len(fold.train) for fold in self.folds]))
+
+    @property
+    def most_fits(self) -> int:
+        """How often an estimator is fitted, if no work is shared or cached."""
+        settings, each = self.settings, 1
+        if settings.search.kind != "none":
+            each += math.prod(map(len, settings.model.grid.values())) * settings.search.folds
+        if settings.intervals.kind != "none":
+            each += settings.intervals.folds
+        if abilities.wants_inner_folds(settings.model.estimator):
+            each *= 1 + INNER_FOLDS
+        return each * (len(self.folds_by_model) + len(self.members))
 
     @property
     def lags_target(self) -> bool:
