@@ -14,6 +14,7 @@ class Watched(Ridge):
         with Path("fits").open("a") as counter:
             counter.write(".")
         if Path("fits").stat().st_size == int(os.environ.get("SIGNAL_AT", 0)):
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
             os.kill(os.getpid(), signal.Signals[os.environ["SIGNAL"]])
         if self.alpha == 13:
             raise RuntimeError("unlucky")

@@ -76,8 +76,6 @@ def run_job(job: Job) -> Run:
 
 
 def _execute(study: Study, config: Config, writer: RunWriter, clock: "_Clock") -> None:
-    from fieldlens.report.sections import write_report
-
     common = config.common
     # Without the shared cache, the run keeps its own until it finishes, so that it can resume.
     cache = Cache(common.paths.output / "cache" if common.cache.enabled else writer.checkpoints)
@@ -102,6 +100,8 @@ def _execute(study: Study, config: Config, writer: RunWriter, clock: "_Clock") -
                 writer.add(common.maps(Run(writer.path), study.dataset, step, predictors))
             writer.add(common.subareas(Run(writer.path)))
         with clock("report"):
+            from fieldlens.report.sections import write_report  # matplotlib would delay the start
+
             write_report(writer, lambda drawings: progress.map("drawing", drawings))
     writer.finish(clock.seconds)
     if common.cache.enabled:
