@@ -15,6 +15,7 @@ from fieldlens.models import abilities
 Transform = Literal["none", "log", "log1p"]
 
 INNER_FOLDS = 5
+SWALLOWED_INTERRUPT = "Training interrupted by user"  # scikit-learn's warning in place of Ctrl-C
 
 FORWARD: dict[str, Callable[[Floats], Floats]] = {
     "none": np.asarray,

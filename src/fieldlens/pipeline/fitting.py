@@ -18,12 +18,10 @@ from fieldlens.features.imputation import Imputation
 from fieldlens.features.layout import Layout
 from fieldlens.models import abilities
 from fieldlens.models.conformal import Margins
-from fieldlens.models.model import Model, Training, fit
+from fieldlens.models.model import SWALLOWED_INTERRUPT, Model, Training, fit
 from fieldlens.pipeline.settings import Settings
 from fieldlens.splits.split import TARGET
 from fieldlens.store.cache import Cache
-
-SWALLOWED_INTERRUPT = "Training interrupted by user"
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from fieldlens import threads
 from fieldlens.errors import quiet_libraries
-
-Result = TypeVar("Result")  # not core's: a worker starts before pandas is imported
+from fieldlens.threads import Result
 
 PRELOADED = ("fieldlens.pipeline.unit", "fieldlens.explainers.shap")
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fieldlens import threads
 from fieldlens.core import Estimator, Fold, Remember
-from fieldlens.models.model import Training
+from fieldlens.models.model import SWALLOWED_INTERRUPT, Training
 from fieldlens.models.search import sharing
 from fieldlens.models.search.sharing import Candidate
 
@@ -53,7 +53,7 @@ class Trials:
         tasks = [(members, fold) for (_, fold), members in families.items()]
         # Poor candidates overflow and fail to converge. Filters are global, so set them out here.
         with warnings.catch_warnings(action="ignore"):
-            warnings.filterwarnings("error", "Training interrupted by user", UserWarning)
+            warnings.filterwarnings("error", SWALLOWED_INTERRUPT, UserWarning)
             results = threads.map_threads(lambda task: self._remembered(*task), tasks)
         for (members, fold), outcomes in zip(tasks, results, strict=True):
             self.outcomes.update(zip([(one, fold) for one in members], outcomes, strict=True))
