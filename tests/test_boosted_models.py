@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from roundtrip import stored_and_loaded
+from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -11,8 +12,10 @@ from fieldlens.core import Fold
 from fieldlens.errors import UserError
 from fieldlens.models.ebm import EBM
 from fieldlens.models.model import fresh
-from fieldlens.models.ngboost import NGBoost, lean_normal
+from fieldlens.models.ngboost import NGBoost
+from fieldlens.models.sorted_tree import SortedTable, SortedTree
 from fieldlens.models.stacking import EBM2NGB
+from fieldlens.models.tree_sum import LEAF, TreeSum
 
 
 def sample(seed, rows=600):
@@ -32,31 +35,57 @@ def small_stack():
     return EBM2NGB(ebm=small_ebm(), ngboost=ngboost, second=small_ebm())
 
 
-def test_the_lean_normal_fits_the_same_model_as_the_librarys():
-    from ngboost import NGBRegressor
-    from ngboost.distns import Normal
-
-    X, y, _, _ = sample(0, 200)
-    options = {"n_estimators": 20, "verbose": False, "random_state": 0}
-    ours, theirs = (
-        NGBRegressor(Dist=one, Base=DecisionTreeRegressor(max_depth=2), **options).fit(X, y)
-        for one in (lean_normal(), Normal)
+@pytest.mark.parametrize("seed", range(12))
+def test_sorted_trees_are_scikit_learns(seed):
+    """On ties, one-hot, constant and empty columns, and gaps seen or unseen in training."""
+    rng = np.random.default_rng(seed)
+    X = np.column_stack(
+        [rng.normal(size=(500, 2)), rng.integers(5, size=500), rng.random((500, 2)) < [0.1, 0.9]]
     )
-    np.testing.assert_allclose(ours.pred_param(X), theirs.pred_param(X))
+    y = X @ rng.normal(size=5) + rng.normal(size=500)
+    for column in rng.choice(5, seed % 4, replace=False):
+        gaps = rng.random(500) < 0.2
+        X[gaps, column], y[gaps] = np.nan, y[gaps] + seed % 3
+    X = np.column_stack([X, np.ones(500), np.full(500, np.nan)])
+    rows = rng.permutation(500)[:300]
+    limits = {"max_depth": [1, 3, None][seed % 3], "min_samples_leaf": [20, 7, 35][seed % 3]}
+    ours = SortedTree(SortedTable(X), **limits).fit(rows[:, None], y[rows])
+    theirs = DecisionTreeRegressor(**limits).fit(X[rows], y[rows])
+    np.testing.assert_allclose(ours.predict(np.arange(500)[:, None]), theirs.predict(X))
+    X[::3, 0] = X[::4, 2] = np.nan
+    np.testing.assert_allclose(TreeSum.of(0, [ours.nodes_]).predict(X), theirs.predict(X))
 
 
-@pytest.mark.parametrize("col_sample", [1.0, 0.8])
-def test_ngboost_predicts_and_is_explained_at_its_best_iteration(col_sample, capsys):
-    X, y, _, _ = sample(0, 300)
+def test_ngboost_is_the_librarys_model_at_its_best_iteration(capsys):
+    from ngboost import NGBRegressor
+
+    X, y, _, _ = sample(0, 400)
     X[::7, 0], y = np.nan, (y - y.mean()) / y.std()
-    model = NGBoost(learning_rate=0.2, col_sample=col_sample, random_state=0).fit(X, y)
-    library = model._boost(X, (y - y.mean()) / y.std())
+    options = {"learning_rate": 0.2, "minibatch_frac": 0.5, "random_state": 0}
+    model = NGBoost(min_samples_leaf=15, **options).fit(X, y)
+    assert capsys.readouterr() == ("", "")
+    train, stop, y_train, y_stop = train_test_split(X, y, test_size=0.1, random_state=0)
+    tree = DecisionTreeRegressor(max_depth=4, min_samples_leaf=15)
+    library = NGBRegressor(Base=tree, verbose=False, **options)
+    library.fit(train, y_train, stop, y_stop, early_stopping_rounds=10)
     best = library.best_val_loss_itr + 1
     assert best < len(library.base_models)
     mean, std = model.predict(X, return_std=True)
     np.testing.assert_allclose([mean, np.log(std)], library.pred_param(X, best).T, atol=1e-9)
-    assert [len(one.trees) for one in model.tree_outputs().values()] == [best, best]
-    assert capsys.readouterr() == ("", "")
+    assert [len(one.roots) for one in model.tree_outputs().values()] == [best, best]
+
+
+def test_each_tree_splits_on_its_share_of_the_columns():
+    X, y, _, _ = sample(0, 300)
+    trees = NGBoost(n_estimators=12, col_sample=0.4, random_state=0).fit(X, y).mean_
+    used = [set(tree["column"]) - {LEAF} for tree in np.split(trees.nodes, trees.roots[1:])]
+    assert max(map(len, used)) == 1 and set.union(*used) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("wrong", [{"max_depth": 0}, {"min_samples_leaf": 0.5}, {"col_sample": 2}])
+def test_ngboost_refuses_impossible_trees(wrong):
+    with pytest.raises(UserError, match=next(iter(wrong))):
+        NGBoost(**wrong).fit(*sample(0, 60)[:2])
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from xgboost import XGBRegressor, XGBRFRegressor
 from fieldlens import threads
 from fieldlens.explainers.trees.ensemble import Ensemble
 from fieldlens.explainers.trees.read import read
-from fieldlens.explainers.trees.splits import LEAF, Nodes
+from fieldlens.models.tree_sum import LEAF, NODE, TreeSum, tree_of
 
 COLUMNS = 5
 EACH = (np.arange(COLUMNS), COLUMNS)
@@ -34,15 +34,15 @@ def random_tree(rng, depth):
 
     def grow(level):
         position = len(nodes)
-        nodes.append([LEAF, LEAF, 0, 0.0, False, rng.integers(1, 30), rng.normal()])
+        nodes.append([LEAF, LEAF, 0, False, 0.0, rng.integers(1, 30), rng.normal()])
         if level < depth and rng.random() < 0.8:
             left, right = grow(level + 1), grow(level + 1)
-            split = [rng.integers(COLUMNS), rng.choice(LEVELS[1:-1]), rng.random() < 0.5]
+            split = [rng.integers(COLUMNS), rng.random() < 0.5, rng.choice(LEVELS[1:-1])]
             nodes[position] = [left, right, *split, nodes[left][5] + nodes[right][5], 0.0]
         return position
 
     grow(0)
-    return Nodes(*map(np.array, zip(*nodes, strict=True)))
+    return np.rec.array(list(map(tuple, nodes)), NODE)
 
 
 def expected(tree, row, known, node=0):
@@ -82,7 +82,10 @@ def test_random_trees_match_the_definition(seed, interventional):
     rng = np.random.default_rng(seed)
     trees = [random_tree(rng, depth) for depth in (seed % 8, 1, 0, 3)]
     rows, others = rng.choice(LEVELS, (2, 4, COLUMNS))
-    ensemble, background = Ensemble.of(trees, 0.0, np.float64), others if interventional else None
+    summed, background = TreeSum.of(0, trees), others if interventional else None
+    ensemble = Ensemble.of(summed, np.float64)
+    in_full = [sum(expected(tree, row, range(COLUMNS)) for tree in trees) for row in rows]
+    np.testing.assert_allclose(summed.predict(rows), in_full)
 
     def worth(row, known):
         if not interventional:
@@ -208,11 +211,10 @@ def test_an_unbounded_forest_on_columns_that_are_mostly_zero(columns):
 
 
 def test_a_branch_without_cover():
-    tree = Nodes(
-        *map(np.array, ([1, 3, -1, -1, -1], [2, 4, -1, -1, -1], [0, 1, 0, 0, 0], [0.0] * 5)),
-        *map(np.array, ([False] * 5, [4, 0, 4, 0, 0], [0, 0, 1.0, 5.0, 7.0])),
-    )
-    ensemble, rows = Ensemble.of([tree], 0.0, np.float64), np.array([[-1.0, -1.0], [1.0, 1.0]])
+    shape = {"left": [1, 3, -1, -1, -1], "right": [2, 4, -1, -1, -1], "column": [0, 1, 0, 0, 0]}
+    tree = tree_of(**shape, threshold=0, gap_left=0, cover=[4, 0, 4, 0, 0], value=[0, 0, 1, 5, 7])
+    ensemble = Ensemble.of(TreeSum.of(0, [tree]), np.float64)
+    rows = np.array([[-1.0, -1.0], [1.0, 1.0]])
     pairs = ensemble.interactions(rows, np.arange(2), 2)
     np.testing.assert_allclose(pairs.sum(axis=(1, 2)) + ensemble.expected, [5, 1])
 

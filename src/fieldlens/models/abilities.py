@@ -9,30 +9,18 @@ An estimator of any origin opts in by having these members:
   `IfKnown` or `Numeric` (see `fieldlens.data.dataset`).
 - a `target_transform` parameter: is set to the run's, for inputs in the target's units.
 - `diagnostics()`: `Table`s and `Check`s about the fit.
-- `tree_outputs()`: for each output ("mean", "log σ"), a `WeightedTrees`.
+- `tree_outputs()`: for each output ("mean", "log σ"), a `TreeSum`.
 - `additive_terms(X)`: its prediction as a sum, in `AdditiveTerms`.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from inspect import signature
-from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fieldlens.core import Estimator, Floats, Table
 from fieldlens.errors import Check
-
-
-@dataclass(frozen=True)
-class WeightedTrees:
-    """`offset + Σ weight × tree.predict(X[:, columns])`, over scikit-learn regression trees."""
-
-    offset: float
-    trees: Sequence[Any]
-    weights: Sequence[float]
-    columns: Sequence[Any]
 
 
 @dataclass(frozen=True)

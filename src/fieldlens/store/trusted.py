@@ -21,6 +21,7 @@ TRUSTED = frozenset(
         "fieldlens.models.ngboost.NGBoost",
         "fieldlens.models.predictor.Predictor",
         "fieldlens.models.stacking.EBM2NGB",
+        "fieldlens.models.tree_sum.TreeSum",
         "interpret.glassbox._ebm._ebm.ExplainableBoostingRegressor",
         "lightgbm.basic.Booster",
         "lightgbm.sklearn.LGBMRegressor",

@@ -1,6 +1,5 @@
-"""A sum of trees, and its SHAP values."""
+"""The SHAP values of a sum of trees."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,9 +10,9 @@ from fieldlens import threads
 from fieldlens.core import Floats, Integers
 from fieldlens.explainers.trees import interventional, path_dependent
 from fieldlens.explainers.trees.path_dependent import LANES
-from fieldlens.explainers.trees.splits import LEAF, LEAST_SHARE, SPLIT, Nodes, flatten, goes_left
+from fieldlens.explainers.trees.splits import LEAST_SHARE, SPLIT, flatten
+from fieldlens.models.tree_sum import LEAF, TreeSum, goes_left
 
-NODE_TYPES = (np.int32, np.int32, np.int32, np.float64, np.bool_, np.float64, np.float64)
 INTERVENTIONAL_ROWS = 4096  # more rows share more patterns, fewer stay in the cache
 
 
@@ -27,15 +26,10 @@ class Ensemble:
     missing: float = np.nan  # a value that the library treats as NaN
 
     @classmethod
-    def of(
-        cls, trees: Sequence[Nodes], offset: float, precision: type, missing: float = np.nan
-    ) -> Self:
-        fields = zip(zip(*trees, strict=True), NODE_TYPES, strict=True)
-        nodes = Nodes(*(np.concatenate(f, dtype=kind, casting="unsafe") for f, kind in fields))
-        roots = np.cumsum([0] + [len(tree.left) for tree in trees[:-1]])
-        splits = np.zeros(np.count_nonzero(nodes.left != LEAF), SPLIT)
-        count, constant, expected_steps = flatten(nodes, roots, splits)
-        return cls(splits[:count], offset + constant + expected_steps, precision, missing)
+    def of(cls, trees: TreeSum, precision: type, missing: float = np.nan) -> Self:
+        splits = np.zeros(np.count_nonzero(trees.nodes["left"] != LEAF), SPLIT)
+        count, constant, expected_steps = flatten(trees.nodes, trees.roots, splits)
+        return cls(splits[:count], trees.offset + constant + expected_steps, precision, missing)
 
     def values(
         self, inputs: Floats, owners: Integers, features: int, background: Floats | None = None

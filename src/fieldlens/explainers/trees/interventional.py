@@ -20,7 +20,7 @@ from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fieldlens.core import Floats, Integers
-from fieldlens.explainers.trees.splits import goes_left
+from fieldlens.models.tree_sum import goes_left
 
 MOST_SLOTS = 63
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing

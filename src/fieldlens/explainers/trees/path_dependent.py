@@ -34,7 +34,7 @@ import numpy as np
 from numba import njit
 
 from fieldlens.core import Floats, Integers
-from fieldlens.explainers.trees.splits import goes_left
+from fieldlens.models.tree_sum import goes_left
 
 LANES = 128
 

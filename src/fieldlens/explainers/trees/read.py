@@ -16,14 +16,8 @@ from sklearn.tree import DecisionTreeRegressor
 from fieldlens.core import Estimator, Floats
 from fieldlens.explainers.columns import NotCoveredError
 from fieldlens.explainers.trees.ensemble import Ensemble
-from fieldlens.explainers.trees.splits import Nodes
-from fieldlens.models.abilities import (
-    WeightedTrees,
-    has_tree_outputs,
-    is_lightgbm,
-    is_ngboost,
-    is_xgboost,
-)
+from fieldlens.models.abilities import has_tree_outputs, is_lightgbm, is_ngboost, is_xgboost
+from fieldlens.models.tree_sum import TreeSum, tree_of
 
 FORESTS = (RandomForestRegressor, ExtraTreesRegressor)
 SCIKIT_LEARN = (
@@ -79,19 +73,21 @@ def is_sum_of_trees(estimator: Estimator) -> bool:
 def read(estimator: Estimator, output: str = "mean") -> Ensemble:
     """The trees behind an output. A model can hold surprises: check their sum against it."""
     if has_tree_outputs(estimator):
-        return _weighted(estimator.tree_outputs()[output])
+        return Ensemble.of(estimator.tree_outputs()[output], np.float32)
     histogram = isinstance(estimator, HistGradientBoostingRegressor)
     if histogram or is_xgboost(estimator) or is_lightgbm(estimator):
         return _booster(estimator)
-    return _weighted(_members(estimator))
+    return Ensemble.of(_members(estimator), np.float32)
 
 
-def _members(estimator: Estimator) -> WeightedTrees:
+def _members(estimator: Estimator) -> TreeSum:
     """An ensemble of scikit-learn trees. treelite reads past the end of one that stopped early."""
     if is_ngboost(estimator):
         trees = [parameters[0] for parameters in estimator.base_models]
-        weights = [-estimator.learning_rate * scaling for scaling in estimator.scalings]
-        return WeightedTrees(estimator.init_params[0], trees, weights, estimator.col_idxs)
+        if not trees or not all(hasattr(tree, "tree_") for tree in trees):
+            raise NotCoveredError("its base learners are not trees")
+        weights = -estimator.learning_rate * np.array(estimator.scalings)
+        return TreeSum.of_scikit_learn(estimator.init_params[0], trees, weights, estimator.col_idxs)
     if isinstance(estimator, GradientBoostingRegressor):
         offset = np.ravel(getattr(estimator.init_, "constant_", 0))[0]
         trees, weight = list(estimator.estimators_[:, 0]), estimator.learning_rate
@@ -99,30 +95,7 @@ def _members(estimator: Estimator) -> WeightedTrees:
         trees = estimator.estimators_ if isinstance(estimator, FORESTS) else [estimator]
         offset, weight = 0, 1 / len(trees)
     columns = np.arange(estimator.n_features_in_)
-    return WeightedTrees(offset, trees, [weight] * len(trees), [columns] * len(trees))
-
-
-def _weighted(members: WeightedTrees) -> Ensemble:
-    if not members.trees or not all(hasattr(tree, "tree_") for tree in members.trees):
-        raise NotCoveredError("its base learners are not trees")
-    trees = [
-        Nodes(
-            left=tree.children_left,
-            right=tree.children_right,
-            column=np.take(columns, tree.feature, mode="clip"),
-            threshold=tree.threshold,
-            gap_left=tree.missing_go_to_left,
-            cover=tree.weighted_n_node_samples,
-            value=weight * tree.value[:, 0, 0],
-        )
-        for tree, weight, columns in zip(
-            (member.tree_ for member in members.trees),
-            members.weights,
-            members.columns,
-            strict=True,
-        )
-    ]
-    return Ensemble.of(trees, float(members.offset), np.float32)
+    return TreeSum.of_scikit_learn(offset, trees, weight, [columns] * len(trees))
 
 
 def _booster(estimator: Estimator) -> Ensemble:
@@ -149,23 +122,24 @@ def _parsed(model: Any, precision: type, missing: float = np.nan) -> Ensemble:
         raise NotCoveredError("it has no trees")
     header = model.get_header_accessor()
     weight = 1 / model.num_tree if header.get_field("average_tree_output")[0] else 1
-    trees = [_nodes(model.get_tree_accessor(tree), weight) for tree in range(model.num_tree)]
-    return Ensemble.of(trees, float(header.get_field("base_scores")[0]), precision, missing)
+    trees = [_nodes(model.get_tree_accessor(tree)) for tree in range(model.num_tree)]
+    offset = header.get_field("base_scores")[0]
+    return Ensemble.of(TreeSum.of(offset, trees, weight), precision, missing)
 
 
-def _nodes(tree: Any, weight: float) -> Nodes:
+def _nodes(tree: Any) -> np.ndarray:
     if tree.get_field("has_categorical_split")[0]:
         raise NotCoveredError("it splits on categories")
     threshold = tree.get_field("threshold")
     # XGBoost alone has float32 thresholds, compares by <, and weighs rows by their Hessians.
     from_xgboost = threshold.dtype == np.float32
     cover = tree.get_field("sum_hess" if from_xgboost else "data_count")
-    return Nodes(
+    return tree_of(
         left=tree.get_field("cleft"),
         right=tree.get_field("cright"),
         column=tree.get_field("split_index"),
         threshold=np.nextafter(threshold, -np.inf) if from_xgboost else threshold,
         gap_left=tree.get_field("default_left"),
         cover=cover if len(cover) else np.ones(len(threshold)),  # a lone leaf may have no count
-        value=weight * tree.get_field("leaf_value"),
+        value=tree.get_field("leaf_value"),
     )

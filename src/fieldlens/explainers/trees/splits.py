@@ -7,28 +7,14 @@ Give each node the value of its rightmost leaf. Going right then changes nothing
 over its splits, with step = value(left child) − value(split). So the kernels need no leaves.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
-from fieldlens.core import Floats, Integers
+from fieldlens.core import Integers
+from fieldlens.models.tree_sum import LEAF
 
-LEAF = -1
 # No branch is quite impossible, so that a split's two sides can be told apart by sign.
 LEAST_SHARE = 1e-12
-
-
-class Nodes(NamedTuple):
-    """One entry for each node. Children are counted from their own tree's root."""
-
-    left: Integers  # LEAF at a leaf
-    right: Integers
-    column: Integers
-    threshold: Floats  # a value goes left if it is at most this
-    gap_left: Integers  # whether NaN goes left
-    cover: Floats  # weight of the training rows that reach the node
-    value: Floats
 
 
 SPLIT = np.dtype(
@@ -49,7 +35,7 @@ SPLIT = np.dtype(
 
 
 @njit(cache=True, nogil=True)
-def flatten(nodes: Nodes, roots: Integers, splits: np.ndarray) -> tuple[int, float, float]:
+def flatten(nodes: np.ndarray, roots: Integers, splits: np.ndarray) -> tuple[int, float, float]:
     """Fill `splits`. Gives their count, Σ value(root), and the cover-weighted Σ of the steps."""
     count, constant, expected_steps = 0, 0.0, 0.0
     above = np.zeros(len(splits) + 2, np.int64)  # level -> the split on the current path
@@ -59,18 +45,18 @@ def flatten(nodes: Nodes, roots: Integers, splits: np.ndarray) -> tuple[int, flo
         pending = [(root, 1, False, 1.0, _rightmost(nodes, root, root))]
         while pending:
             node, level, is_left, reach, value = pending.pop()
-            if nodes.left[node] == LEAF:
+            if nodes[node].left == LEAF:
                 continue
-            left, right = root + nodes.left[node], root + nodes.right[node]
-            share = _share(nodes.cover[left], nodes.cover[right])
+            left, right = root + nodes[node].left, root + nodes[node].right
+            share = _share(nodes[left].cover, nodes[right].cover)
             left_value = _rightmost(nodes, root, left)
             earlier = level - 1
-            while earlier and splits[above[earlier]].column != nodes.column[node]:
+            while earlier and splits[above[earlier]].column != nodes[node].column:
                 earlier -= 1
 
             split = splits[count]
-            split.column, split.threshold = nodes.column[node], nodes.threshold[node]
-            split.gap_left, split.is_left = nodes.gap_left[node], is_left
+            split.column, split.threshold = nodes[node].column, nodes[node].threshold
+            split.gap_left, split.is_left = nodes[node].gap_left, is_left
             split.level, split.earlier = level, earlier
             split.share, split.step = share, left_value - value
             split.distinct = (splits[above[level - 1]].distinct if level > 1 else 0) + (not earlier)
@@ -87,18 +73,13 @@ def flatten(nodes: Nodes, roots: Integers, splits: np.ndarray) -> tuple[int, flo
 
 
 @njit(cache=True, nogil=True)
-def _rightmost(nodes: Nodes, root: int, node: int) -> float:
-    while nodes.left[node] != LEAF:
-        node = root + nodes.right[node]
-    return nodes.value[node]
+def _rightmost(nodes: np.ndarray, root: int, node: int) -> float:
+    while nodes[node].left != LEAF:
+        node = root + nodes[node].right
+    return nodes[node].value
 
 
 @njit(cache=True, nogil=True)
 def _share(left: float, right: float) -> float:
     share = left / (left + right) if left + right > 0 else 0.5
     return min(max(share, LEAST_SHARE), 1 - LEAST_SHARE)
-
-
-@njit(cache=True, nogil=True, inline="always")
-def goes_left(value: float, threshold: float, gap_left: bool) -> bool:
-    return (value <= threshold) | (gap_left & (value != value))
