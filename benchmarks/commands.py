@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-import numpy as np
+import inputs
 import pandas as pd
 import psutil
 from timing import data_folder
@@ -56,12 +56,8 @@ def _memory(process: psutil.Process) -> int:
 
 def table_run(rows: int, folder: Path) -> str:
     """The default run on a simulated file of 20 columns, with 1% of its cells empty."""
-    rng = np.random.default_rng(rows)
-    table = pd.DataFrame(rng.normal(size=(rows, 18))).add_prefix("x")
-    target = 3 * table.x0 + table.x1 * table.x2 + np.sin(table.x3) + rng.normal(size=rows)
-    table = table.mask(rng.random(table.shape) < 0.01)
     file = folder / f"{rows}_rows.csv"
-    table.assign(kind=rng.choice(list("abcde"), rows), y=target).round(3).to_csv(file, index=False)
+    inputs.table(rows, seed=rows).to_csv(file, index=False)
     return f"dataset=table dataset.path={file} dataset.target=y"
 
 

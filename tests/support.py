@@ -11,6 +11,7 @@ import pandas as pd
 import fieldlens
 
 ROOT = Path(__file__).parents[1]
+PAGES = {file: file.read_text("utf-8") for file in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 SMALL_AIR = ("dataset.simulation.days=25", "dataset.simulation.stations=2")
 QUIET = ("tracking.mode=disabled", "report.figures=false", "threads=1")
 

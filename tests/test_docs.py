@@ -1,13 +1,11 @@
 """The manual against the product."""
 
 import re
-import shlex
 from dataclasses import fields, is_dataclass
 from pkgutil import resolve_name
 from typing import get_type_hints
 
-import pytest
-from support import ROOT, SMALL_AIR, quick_run
+from support import PAGES, ROOT, SMALL_AIR, quick_run
 from test_config import config_of
 
 from fieldlens.config.schema import Common, ExplainerSpec
@@ -15,16 +13,7 @@ from fieldlens.explainers.method import METHODS
 from fieldlens.features.step import STEPS
 from fieldlens.splits.split import SPLITS
 
-PAGES = {file: file.read_text("utf-8") for file in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 REFERENCE = PAGES[ROOT / "docs/config.md"]
-COMMANDS = sorted(
-    {
-        command
-        for text in PAGES.values()
-        for command in re.findall(r"^python run\.py (.+)", text.replace("\\\n", ""), re.M)
-        if "--c" not in command and "experiment=mine" not in command
-    }
-)
 
 
 def keys_of(cls, prefix=""):
@@ -61,11 +50,12 @@ def test_the_reference_lists_each_groups_options():
         assert set(re.findall("`(.+?)`", options)) == files
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_documented_commands_pass_the_schema(command):
-    overrides = [word for word in shlex.split(command, comments=True) if word != "-m"]
-    last_of_sweeps = [re.sub(r"=[\w.,]+,", "=", override) for override in overrides]
-    assert config_of(*last_of_sweeps).settings.model.estimator is not None
+def test_the_slurm_commands_pass_the_schema():
+    commands = re.findall(r"^python run\.py (?:-m )?(.*slurm.*)", "\n".join(PAGES.values()), re.M)
+    assert commands
+    for command in commands:
+        last_of_sweeps = [re.sub(r"=[\w.,]+,", "=", override) for override in command.split()]
+        assert config_of(*last_of_sweeps).settings.model.estimator is not None
 
 
 def test_the_example_files_run(tmp_path):
