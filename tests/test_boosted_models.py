@@ -16,6 +16,7 @@ from fieldlens.models.ngboost import NGBoost
 from fieldlens.models.sorted_tree import SortedTable, SortedTree
 from fieldlens.models.stacking import EBM2NGB
 from fieldlens.models.tree_sum import LEAF, TreeSum
+from fieldlens.splits.split import partition
 
 
 def sample(seed, rows=600):
@@ -111,6 +112,19 @@ def test_the_second_stage_sees_only_held_out_errors_of_the_folds_given():
     ]
     # Trees cannot extrapolate, which only the fold that lies ahead can reveal.
     assert spreads[1] > 2 * spreads[0]
+
+
+def test_the_second_stage_does_not_learn_the_luck_of_single_blocks():
+    """Each block lies at its own x, and has an offset that says nothing of any other block's."""
+    rng = np.random.default_rng(0)
+    block = np.arange(1200) // 40
+    x, offset = rng.uniform(0, 100, 30)[block], rng.normal(0, 3, 30)[block]
+    X, y = np.column_stack([x + rng.normal(0, 0.1, 1200)]), x + offset + rng.normal(0, 0.1, 1200)
+    stack = fresh(EBM2NGB(ebm=EBM(interactions=0)), 0).fit(X, y, partition(block % 5))
+    new_x = rng.uniform(10, 90, 2000)
+    mean, std = stack.predict(new_x[:, None], return_std=True)
+    new_y = new_x + rng.normal(0, 3, 2000)
+    assert stack.second_weight_ < 0.5 and np.mean(np.abs(new_y - mean) < 1.96 * std) > 0.9
 
 
 @pytest.mark.parametrize("model", [NGBoost(n_estimators=20), small_ebm(), small_stack()])

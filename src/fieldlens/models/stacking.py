@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
+from sklearn.base import clone
 
 from fieldlens.core import Floats, Fold
 from fieldlens.models.abilities import AdditiveTerms
@@ -15,6 +16,9 @@ from fieldlens.models.gap_tolerant import GapTolerantRegressor
 from fieldlens.models.model import fresh
 from fieldlens.models.ngboost import NGBoost
 from fieldlens.models.out_of_fold import held_out, random_folds
+from fieldlens.splits.split import partition
+
+FEWEST_SECOND_STAGE_ROWS = 10
 
 
 class EBM2NGB(GapTolerantRegressor):
@@ -22,8 +26,10 @@ class EBM2NGB(GapTolerantRegressor):
 
     It starts from the best weighted mean of the two first-stage predictions, so that it need not
     rebuild a straight line out of steps. The predictive variance is a + b σ² of NGBoost's σ, with
-    a and b fitted to the second stage's errors (Gneiting et al., 2005).
+    a and b fitted to the second stage's held-out errors (Gneiting et al., 2005).
     """
+
+    second_weight_ = 1.0  # for the stacks in run folders of format 1, which have none
 
     def __init__(
         self,
@@ -45,16 +51,32 @@ class EBM2NGB(GapTolerantRegressor):
         self.ngboost_ = fresh(self.ngboost or NGBoost(), seed).fit(X, y)
 
         folds, frame = inner_folds or random_folds(len(y), seed), pd.DataFrame(X)
-        first = np.concatenate(list(held_out(self.ebm_, frame, y, folds)))
+        one_bag = clone(self.ebm_).set_params(outer_bags=1)  # the folds stand in for more bags
+        first = np.concatenate(list(held_out(one_bag, frame, y, folds)))
         mu, sigma = np.hstack(list(held_out(self.ngboost_, frame, y, folds, return_std=True)))
         observed = np.concatenate([y[fold.test] for fold in folds])
 
-        weight = np.linalg.lstsq((mu - first)[:, None], observed - first)[0].item()
-        self.ngboost_weight_ = float(np.clip(weight, 0, 1))
+        self.ngboost_weight_ = _best_share(mu - first, observed - first)
         inputs, errors = np.column_stack([mu, sigma, first]), observed - self._blend(mu, first)
         self.second_ = fresh(self.second or _cautious_ebm(), seed).fit(inputs, errors)
-        self.variance_ = _variance_line(sigma**2, (errors - self.second_.predict(inputs)) ** 2)
+        corrections = self._held_out_corrections(inputs, errors, folds)
+        self.second_weight_ = _best_share(corrections, errors)
+        self.variance_ = _variance_line(sigma**2, (errors - self.second_weight_ * corrections) ** 2)
         return self
+
+    def _held_out_corrections(
+        self, inputs: Floats, errors: Floats, folds: Sequence[Fold]
+    ) -> Floats:
+        """The second stage's answer for each fold, learned from the others.
+
+        Rows of one block or period have like predictions and like errors. The second stage can
+        memorise those, which its own random validation rows do not reveal.
+        """
+        parts = partition(np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]))
+        if min(len(part.train) for part in parts) < FEWEST_SECOND_STAGE_ROWS:
+            return np.zeros(len(errors))
+        one_bag = clone(self.second_).set_params(outer_bags=1)
+        return np.concatenate(list(held_out(one_bag, pd.DataFrame(inputs), errors, parts)))
 
     def _blend(self, mu: Floats, first: Floats) -> Floats:
         return first + self.ngboost_weight_ * (mu - first)
@@ -62,7 +84,8 @@ class EBM2NGB(GapTolerantRegressor):
     def predict(self, X: Any, return_std: bool = False) -> Any:
         X = self._checked(X)
         (mu, sigma), first = self.ngboost_.predict(X, return_std=True), self.ebm_.predict(X)
-        mean = self._blend(mu, first) + self.second_.predict(np.column_stack([mu, sigma, first]))
+        correction = self.second_.predict(np.column_stack([mu, sigma, first]))
+        mean = self._blend(mu, first) + self.second_weight_ * correction
         constant, factor = self.variance_
         return (mean, np.sqrt(constant + factor * sigma**2)) if return_std else mean
 
@@ -83,6 +106,11 @@ def _cautious_ebm() -> EBM:
         max_bins=32,
         smoothing_rounds=0,
     )
+
+
+def _best_share(change: Floats, errors: Floats) -> float:
+    """How much of the change, from none to all, leaves the least squared error."""
+    return float(np.clip(np.linalg.lstsq(change[:, None], errors)[0].item(), 0, 1))
 
 
 def _variance_line(predicted: Floats, squared_errors: Floats) -> tuple[float, float]:
