@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fieldlens.data.load import keep_rows, load
+from fieldlens.data.load import load
+from fieldlens.data.rows import keep_rows
 from fieldlens.data.spec import DatasetSpec
 
 

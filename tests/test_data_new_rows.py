@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from tables import codes, loaded, survey
 
-from fieldlens.data.load import load_new
+from fieldlens.data.new_rows import load_new
 from fieldlens.data.write import defused, restored, write_table
 from fieldlens.errors import UserError
 

@@ -16,7 +16,8 @@ from pydantic import TypeAdapter
 from tables import survey
 
 from fieldlens.data.download import NotPublished, fetch
-from fieldlens.data.load import keep_rows, load
+from fieldlens.data.load import load
+from fieldlens.data.rows import keep_rows
 from fieldlens.data.spec import DatasetSpec, Download
 from fieldlens.errors import UserError
 

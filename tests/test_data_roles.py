@@ -8,7 +8,8 @@ import pytest
 from pyproj import Geod, Transformer
 from tables import codes, kept, loaded, survey
 
-from fieldlens.data.load import describe, inliers, keep_rows
+from fieldlens.data.load import describe
+from fieldlens.data.rows import inliers, keep_rows
 from fieldlens.data.spec import DatasetSpec, Quality
 from fieldlens.errors import UserError
 

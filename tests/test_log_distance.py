@@ -14,6 +14,7 @@ from fieldlens.errors import Check, UserError
 from fieldlens.models import log_distance_sampler
 from fieldlens.models.log_distance import LogDistance
 from fieldlens.models.log_distance_checks import widening
+from fieldlens.models.log_distance_line import LeastSquaresLogDistance
 
 PLAIN = {"shadowing": False, "pattern": False, "obstacle": False}
 
@@ -82,6 +83,13 @@ def test_intervals_cover_on_the_full_simulator():
     train, test = rows[:2000], rows[2000:]
     mean, std = fitted(train).predict(test, return_std=True)
     assert 0.92 <= np.mean(np.abs(test["path_loss"] - mean) < 1.96 * std) <= 0.98
+
+
+def test_krigings_unsampled_line_predicts_as_the_posterior_does():
+    rows = drive.simulate(0, 300)
+    line = LeastSquaresLogDistance().fit(rows[["distance"]], rows["path_loss"])
+    ours, sampled = (model.predict(rows, return_std=True) for model in (line, fitted(rows)))
+    np.testing.assert_allclose(ours, sampled, atol=0.1)
 
 
 def test_d0_moves_the_intercept_and_no_prediction():

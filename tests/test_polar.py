@@ -10,7 +10,8 @@ import pytest
 from pydantic import TypeAdapter
 from pyproj import Geod, Transformer
 
-from fieldlens.data.load import load, load_new
+from fieldlens.data.load import load
+from fieldlens.data.new_rows import load_new
 from fieldlens.data.simulate import drive
 from fieldlens.data.spec import DatasetSpec
 from fieldlens.errors import UserError

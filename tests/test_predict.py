@@ -11,7 +11,7 @@ import fieldlens
 from fieldlens.cli import main
 from fieldlens.data.simulate import air, drive
 from fieldlens.errors import UserError
-from fieldlens.pipeline import unit
+from fieldlens.pipeline import refit
 
 MODELS = sorted(file.stem for file in ROOT.glob("conf/model/*.yaml"))
 PREDICT_ALL = """
@@ -23,9 +23,9 @@ for folder in pathlib.Path("moved").iterdir():
 
 def test_every_stored_model_predicts_as_in_memory_from_a_new_process(tmp_path, monkeypatch):
     in_memory = []
-    save = unit.save_predictor
+    save = refit.save_predictor
     monkeypatch.setattr(
-        unit, "save_predictor", lambda *call: (in_memory.append(call[2]), save(*call))
+        refit, "save_predictor", lambda *call: (in_memory.append(call[2]), save(*call))
     )
     common = ["dataset=sim_drive", "dataset.simulation.rows=200", "explainer=none"]
     common += ["split=repeated_random", "split.repeats=1", "maps.enabled=false"]
@@ -128,6 +128,23 @@ def test_a_users_class_loads_only_when_trusted(tmp_path):
     with pytest.raises(UserError, match=f"--trust {name}"):
         run.predict(measurements())
     assert len(run.predict(measurements(), trust=[name])) == 200
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ensemble.HistGradientBoostingRegressor",
+        "gaussian_process.GaussianProcessRegressor",
+        "neighbors.KNeighborsRegressor",
+    ],
+)
+def test_scikit_learns_regressors_need_no_trust(name, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/mine.yaml").write_text(f"estimator: {{_target_: sklearn.{name}}}")
+    overrides = ["model=mine", "dataset.target=y", "split.repeats=1", "explainer=none"]
+    rows = measurements()
+    run = quick_run(tmp_path / "out", *overrides, data=rows, config_dir=tmp_path)
+    assert run.predict(rows).predicted.corr(rows.y) > 0.8
 
 
 def test_a_model_that_cannot_be_saved_leaves_a_finished_run(tmp_path):

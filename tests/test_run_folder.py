@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.metrics import r2_score
 from support import SMALL_AIR, measurements, quick_run
 
@@ -98,14 +99,6 @@ def test_a_group_too_small_to_split_is_named_and_the_rest_are_scored(tmp_path):
         quick_run(tmp_path, "dataset.target=y", "dataset.features=[a,c]", data=frame.tail(6))
 
 
-def test_long_work_says_so_at_its_start(tmp_path, capsys):
-    overrides = ["dataset.target=y", "model=dt", "explainer=none", "split.repeats=2"]
-    quick_run(tmp_path, *overrides, data=measurements())
-    assert "fits" not in capsys.readouterr().out
-    quick_run(tmp_path, *overrides, "search=grid", data=measurements())
-    assert "up to 78 fits" in capsys.readouterr().out  # 3 × (5 candidates × 5 folds + 1)
-
-
 def test_a_run_folder_of_format_1_opens_whole():
     run = fieldlens.load_run(FORMAT_1)
     assert run.info["format_version"] == 1 and run.simulated
@@ -115,6 +108,22 @@ def test_a_run_folder_of_format_1_opens_whole():
     assert run.context.index.equals(run.rows.index) and run.config["seed"] == 0
     new_rows = pd.read_csv(FORMAT_1.with_suffix(".csv"))
     np.testing.assert_allclose(run.predict(new_rows).predicted, new_rows.expected, rtol=1e-6)
+
+
+def test_a_stack_of_format_1_predicts_as_it_did():
+    """It holds NGBoost as scikit-learn's trees, and a second stage without a weight."""
+    run = fieldlens.load_run(FORMAT_1.with_name("format_1_stack"))
+    if not sklearn.__version__.startswith("1.9."):
+        pytest.skip("scikit-learn cannot load the trees of its version 1.9")
+    new_rows = pd.read_csv(run.path.with_suffix(".csv"))
+    predicted = run.predict(new_rows)
+    np.testing.assert_allclose(predicted[["predicted", "std"]], new_rows.filter(like="expected"))
+
+
+def test_rows_given_with_a_simulators_settings_are_not_taken_for_simulated(tmp_path):
+    rows = air.simulate(0, stations=1, days=10)
+    run = quick_run(tmp_path, "dataset=sim_air", "model=linear", data=rows)
+    assert not run.simulated and run.table("attribution_errors") is None
 
 
 def test_a_folder_of_a_later_format_is_refused(tmp_path):

@@ -6,9 +6,9 @@ import pytest
 from known_functions import case_of, normal_table
 from scipy.stats import spearmanr
 
-from fieldlens.evaluate.scorecard import assess
 from fieldlens.evaluate.scorecard.agreement import agreement, rank_intervals, row_agreement
 from fieldlens.evaluate.scorecard.summary import score_card, verdict
+from fieldlens.evaluate.scorecard.trials import assess
 from fieldlens.explainers.lime import Lime
 from fieldlens.explainers.method import Attributions, Method
 from fieldlens.explainers.sampled import sampled_shap

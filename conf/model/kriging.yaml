@@ -2,7 +2,7 @@
 estimator:
   _target_: fieldlens.models.kriging.Kriging
   # A regressor ({_target_: ...}) or the name of a column of predictions.
-  # null: the log-distance model where the rows have a distance, otherwise the mean.
+  # null: the least-squares log-distance line where the rows have a distance, otherwise the mean.
   trend: null
   neighbors: 32  # places that each prediction draws on
 grid:

@@ -18,6 +18,7 @@ from fieldlens.pipeline import results
 from fieldlens.pipeline.study import Study, prepare
 from fieldlens.pipeline.units import Units
 from fieldlens.pipeline.workers import WORKERS
+from fieldlens.progress import Progress, announce
 from fieldlens.store.cache import Cache, digest
 from fieldlens.store.run import Run
 from fieldlens.store.versions import code_hash, package_versions
@@ -83,10 +84,10 @@ def _execute(study: Study, config: Config, writer: RunWriter, clock: "_Clock") -
     WORKERS.start(0, study.settings.model.user_code)
     results.store_data(study, writer)
     terminal.show_data(Run(writer.path), len(study.inputs))
-    terminal.show_effort(study.most_fits)
-    with terminal.Progress() as progress:
+    announce(study.most_fits, study.most_rows)
+    with Progress() as progress:
         with clock("folds"):
-            outcomes = progress.map("fitting and explaining", units.of_folds())
+            outcomes = progress.map("fitting and explaining", units.of_folds, units.seconds_left)
         with clock("scores"):
             shares = results.store_outcomes(study, outcomes, writer)
             del outcomes
@@ -142,7 +143,6 @@ def _describe(job: Job, config: Config, study: Study) -> dict[str, Any]:
         "split": {
             "kind": split.kind,
             "design": split.design,
-            "random": split.design == "repeats",
             "test_to_train": study.test_to_train,
             **plain(split),
         },
@@ -153,7 +153,7 @@ def _describe(job: Job, config: Config, study: Study) -> dict[str, Any]:
             "categorical": list(study.inputs.select_dtypes(exclude="number")),
             "units": dict(dataset.units),
             "sources": dict(dataset.sources),
-            "simulated": bool(spec.simulator) and not spec.path and job.frame is None,
+            "simulated": spec.simulator is not None,
             "files": [str(file.resolve()) for file in matching_files(spec.path)]
             if spec.path
             else [],

@@ -24,8 +24,8 @@ from fieldlens.config.schema import INCIDENTAL, resolve
 from fieldlens.config.validation import build
 from fieldlens.errors import cause_of, quiet_libraries
 from fieldlens.experiment import Job, JobFailedError, run_job
+from fieldlens.files import write_json
 from fieldlens.store.cache import digest
-from fieldlens.store.files import write_json
 from fieldlens.store.run import Run
 from fieldlens.tracking.client import Sweep
 from fieldlens.tracking.options import Tracking

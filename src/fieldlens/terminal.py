@@ -1,38 +1,33 @@
 """What the terminal shows. Users' text is never read as markup."""
 
-import time
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fieldlens import threads
-from fieldlens.core import Result
 from fieldlens.errors import Check
-from fieldlens.pipeline.workers import WORKERS
 from fieldlens.store.run import Run
 
 MOST_LINES = 30  # of a table
-MANY_FITS, LONG_SECONDS = 30, 60  # more work than this says so
 HEADLINE = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "r2_selected": "R² selected"}
 HEADLINE |= {"coverage": "coverage", "crps": "CRPS"}
 
 _shown: set[tuple[str, str]] = set()  # a sweep lists the same columns once
 
 
-def _console() -> Console:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 160
-    return console
+def console() -> Console:
+    plain = Console(markup=False, highlight=False, emoji=False)
+    if not plain.is_terminal:
+        plain.width = 160
+    return plain
 
 
 def say(message: str, style: str = "") -> None:
-    _console().print(message, style=style, soft_wrap=True)  # a path stays in one piece
+    console().print(message, style=style, soft_wrap=True)  # a path stays in one piece
 
 
 def show_table(frame: pd.DataFrame, most: int = MOST_LINES) -> None:
@@ -42,7 +37,7 @@ def show_table(frame: pd.DataFrame, most: int = MOST_LINES) -> None:
         table.add_column(Text(str(name)), justify="right" if is_number else "left", overflow="fold")
     for line in frame.head(most).itertuples(index=False):
         table.add_row(*(Text(_cell(value)) for value in line))
-    _console().print(table)
+    console().print(table)
     if len(frame) > most:
         say(f"... and {len(frame) - most:,} more in the report.")
 
@@ -70,11 +65,6 @@ def show_data(run: Run, n_rows: int) -> None:
         _shown.add(reading)
     if removed := run.info["data"]["removed"]:
         say("Rows left out: " + "; ".join(f"{count:,} ({rule})" for rule, count in removed.items()))
-
-
-def show_effort(fits: int) -> None:
-    if fits >= MANY_FITS:
-        say(f"This takes up to {fits:,} fits. If you stop it, the same command goes on from there.")
 
 
 def show_checks(checks: Iterable[Check]) -> None:
@@ -120,43 +110,3 @@ def show_sweep(runs: Sequence[Run], failures: Sequence[tuple[str, str]]) -> None
         show_table(pd.concat([names, settings[varied], scores, seconds], axis=1), len(runs))
     for job, cause in failures:
         say(f"FAILED {job}: {cause}", "red")
-
-
-class Progress:
-    """A bar for each stage of a job."""
-
-    def __init__(self) -> None:
-        self._bars = progress.Progress(
-            progress.TextColumn("{task.description}"),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeElapsedColumn(),
-            progress.TimeRemainingColumn(),
-            console=(console := _console()),
-            transient=True,
-            disable=not console.is_terminal,
-        )
-
-    def __enter__(self) -> Self:
-        self._bars.start()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._bars.stop()
-
-    def map(self, stage: str, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
-        """Run the tasks on all cores, and say so early if they will take long."""
-        bar, at_once = self._bars.add_task(stage, total=len(tasks)), threads.available()
-        ends: list[float] = []
-
-        def advance() -> None:
-            self._bars.advance(bar)
-            ends.append(time.perf_counter())
-            # The first tasks also compile and import, so the pace is that of the next ones.
-            if len(ends) == 2 * at_once:
-                seconds = (ends[-1] - ends[at_once - 1]) * (len(tasks) - len(ends)) / at_once
-                if seconds > LONG_SECONDS:
-                    message = f"{stage.capitalize()} will take about {seconds / 60:.0f} min more."
-                    self._bars.console.print(message)
-
-        return WORKERS.map(tasks, advance)

@@ -11,8 +11,9 @@ from typing import TypeVar
 import joblib
 from threadpoolctl import threadpool_limits
 
+from fieldlens.core import Result
+
 Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _budget: ContextVar[int | None] = ContextVar("threads", default=None)
 

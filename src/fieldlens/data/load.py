@@ -13,14 +13,11 @@ from fieldlens.data.dataset import GROUP, LONGITUDE, TIME, Dataset
 from fieldlens.data.download import fetch
 from fieldlens.data.grid import Source
 from fieldlens.data.interpret import interpret
-from fieldlens.data.new_rows import load_new
 from fieldlens.data.read import matching_files, read_files, read_frame, read_path
 from fieldlens.data.recipe import Recipe
-from fieldlens.data.rows import aggregated, duplicated, inliers, keep_rows
+from fieldlens.data.rows import aggregated, duplicated
 from fieldlens.data.spec import DatasetSpec, listed
 from fieldlens.errors import UserError, suggestion
-
-__all__ = ["describe", "inliers", "keep_rows", "load", "load_new"]
 
 _WHAT_TO_GIVE = {"path": "FILE", "coordinates": "[LONGITUDE,LATITUDE]", "features": "[COLUMN,...]"}
 

@@ -13,11 +13,11 @@ from fieldlens.data.dataset import GROUP, TIME, Dataset
 from fieldlens.data.recipe import Recipe
 from fieldlens.data.roles import column_named
 from fieldlens.data.spec import DatasetSpec, Quality, listed
+from fieldlens.data.transforms import LOWER_BOUNDS
 from fieldlens.errors import UserError, match_name
 
 # For Normal data, the standard deviation is this many median, or mean, absolute deviations.
 _SD_PER_MEDIAN_DEVIATION, _SD_PER_MEAN_DEVIATION = 1.4826, 1.2533
-_LOWER_BOUNDS = {"log": 0, "log1p": -1}
 
 
 def duplicated(cells: pd.DataFrame, quality: Quality) -> pd.Series:
@@ -131,7 +131,7 @@ def _check_target(dataset: Dataset, transform: str) -> None:
             f"The target '{dataset.target}' is {target.min():g} in every row that is kept "
             f"({len(target):,}), so there is nothing to learn. Check dataset.target."
         )
-    if (bound := _LOWER_BOUNDS.get(transform)) is not None and target.min() <= bound:
+    if (bound := LOWER_BOUNDS.get(transform)) is not None and target.min() <= bound:
         other = "log1p" if target.min() > -1 else "none"
         raise UserError(
             f"dataset.transform={transform} needs a target above {bound}, which "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from zoneinfo import available_timezones
 
+from fieldlens.data.transforms import Transform
 from fieldlens.errors import UserError, suggestion
 
 Names = str | list[str]
@@ -102,7 +103,7 @@ class DatasetSpec(Reading, Notation):
     only: list[str] | None = None
     where: list[list[Any]] = field(default_factory=list)
     aggregate: Literal["mean", "median", "min", "max", "sum", "first", "last"] | None = None
-    transform: Literal["none", "log", "log1p"] = "none"
+    transform: Transform = "none"
     quality: Quality = field(default_factory=Quality)
     # What a data set suggests to the splits and features that it is composed with.
     test_from: str | None = None

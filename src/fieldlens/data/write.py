@@ -2,11 +2,11 @@
 
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from fieldlens.errors import UserError
+from fieldlens.files import atomic
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 _SHEET_ROWS = 1_048_576
@@ -39,16 +39,13 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     if suffix not in SUFFIXES:
         raise UserError(f"Cannot write {path}: end its name with one of {', '.join(SUFFIXES)}.")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".writing-", dir=path.parent) as scratch:
-            draft = Path(scratch, f"table{suffix}")
+        with atomic(path) as draft:
             if suffix == ".parquet":
                 frame.to_parquet(draft, index=False)
             elif suffix == ".xlsx":
                 _write_workbook(frame, draft)
             else:
                 defused(frame).to_csv(draft, index=False, sep="\t" if suffix == ".tsv" else ",")
-            draft.replace(path)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error
 
@@ -60,11 +57,9 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
         raise UserError(f"An Excel sheet cannot hold {len(frame):,} rows: write .csv or .parquet.")
     zoned = frame.select_dtypes("datetimetz").columns  # Excel has no time zones
     frame = frame.astype(dict.fromkeys(zoned, "str")).replace(ILLEGAL_CHARACTERS_RE, "", regex=True)
-    with pd.ExcelWriter(path, engine="openpyxl") as writer:
+    with path.open("wb") as file, pd.ExcelWriter(file, engine="openpyxl") as writer:
         frame.to_excel(writer, index=False)
         for row in writer.book.active.iter_rows():
             for cell in row:
-                if (
-                    cell.data_type in "fe"
-                ):  # openpyxl takes =... for a formula and #N/A for an error
+                if cell.data_type in "fe":  # openpyxl's guess for =... and for #N/A
                     cell.data_type = "s"

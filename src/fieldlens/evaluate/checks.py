@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from fieldlens.core import Floats
 from fieldlens.errors import Check
+from fieldlens.features.layout import Layout
 
 LEAST_SKILL = 0.02
 MOST_R2_GAP = 0.25
@@ -28,9 +30,7 @@ def on_scores(
             f"mean ({metrics['rmse_baseline']:.3g}), or worse. Its explanations describe the model "
             "and not the data: add features, or try a simpler model.",
         )
-    r2_test = metrics[
-        "r2" if per_group else "r2_pooled"
-    ]  # over the rows of one model, as in training
+    r2_test = metrics["r2" if per_group else "r2_pooled"]  # over one model's rows, as in training
     if metrics["r2_train"] - r2_test > MOST_R2_GAP and not is_baseline:
         yield Check(
             "train_test_gap",
@@ -79,6 +79,13 @@ def on_correlation(
             f"Strongly correlated features share their credit: {'; '.join(pairs[:3])}. Read each "
             "pair as one, exclude one of them, or use explainer=ale.",
         )
+
+
+def share_outside(train: Floats, test: Floats, layout: Layout) -> pd.DataFrame:
+    """For each numeric feature, the share of test rows beyond the training rows' range."""
+    outside = (test < np.fmin.reduce(train)) | (test > np.fmax.reduce(train))
+    frame = pd.DataFrame({"feature": layout.features, "share": outside.mean(axis=0)})
+    return frame[~layout.categorical]
 
 
 def on_range(outside: pd.Series, shares: pd.Series | None) -> Iterator[Check]:

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from fieldlens.core import Floats
+from fieldlens.data.transforms import FORWARD, Transform
 from fieldlens.evaluate.significance import interval
-from fieldlens.models.model import FORWARD, Transform
 
 # Every score that a run can have. MAPE is in per cent; FAC2 to IOA are as openair defines them.
 SCORES = (

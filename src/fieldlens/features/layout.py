@@ -94,11 +94,6 @@ class Layout:
         """What the estimator's `fit` and `predict` are given."""
         return pd.DataFrame(self.encode(values), columns=self.columns, copy=False)
 
-    def per_feature(self, per_column: Floats, axis: int = -1) -> Floats:
-        """Sum each feature's one-hot columns along `axis`."""
-        firsts = np.searchsorted(self.owners, np.arange(len(self.features)))
-        return np.add.reduceat(per_column, firsts, axis=axis)
-
     def subset(self, features: Collection[str]) -> tuple["Layout", Integers]:
         """The layout of these features and the raw ones, and their positions in this one."""
         kept = tuple(name for name in self.features if name in features or name in self.raw)

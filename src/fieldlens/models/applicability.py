@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import pairwise_distances_argmin
 
 from fieldlens.core import Floats, Fold, Integers, sample_rows
 from fieldlens.errors import UserError
@@ -113,5 +112,9 @@ def _only_values(values: Floats, candidates: np.ndarray) -> Floats:
 
 
 def _nearest(points: Floats, reference: Floats) -> Floats:
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=1).fit(np.ascontiguousarray(reference))
+    nearest = search.kneighbors(np.ascontiguousarray(points), return_distance=False)[:, 0]
     # Measured again, because the search's rounding leaves identical rows a little apart.
-    return np.linalg.norm(points - reference[pairwise_distances_argmin(points, reference)], axis=1)
+    return np.linalg.norm(points - reference[nearest], axis=1)

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from fieldlens.core import Floats
 from fieldlens.data.dataset import Numeric
+from fieldlens.data.transforms import FORWARD, Transform
 from fieldlens.errors import UserError
 from fieldlens.features.layout import safe_name
-from fieldlens.models.model import FORWARD, Transform
 
 
 def raw_column(X: pd.DataFrame, name: str) -> pd.Series:

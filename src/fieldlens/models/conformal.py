@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from fieldlens.core import Estimator, Floats
+from fieldlens.data.transforms import FORWARD
 from fieldlens.errors import TooFewRowsError
-from fieldlens.models.model import FORWARD, Training, fit
+from fieldlens.models.model import Training, fit
 
 MOST_BANDS = 5
 LEAST_BAND_ROWS = 300

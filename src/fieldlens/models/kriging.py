@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from fieldlens.core import Estimator, Floats, Fold, Table
 from fieldlens.data.dataset import DISTANCE, EASTING, NORTHING, TRANSMITTER, IfKnown
+from fieldlens.data.transforms import Transform
 from fieldlens.errors import Check, UserError
 from fieldlens.models import abilities
 from fieldlens.models.column import Column, raw_column
 from fieldlens.models.kriging_field import Field
-from fieldlens.models.log_distance import LogDistance
-from fieldlens.models.model import Transform, fresh
+from fieldlens.models.log_distance_line import LeastSquaresLogDistance
+from fieldlens.models.model import fresh
 from fieldlens.models.out_of_fold import held_out, random_folds
 
 PLACE = (EASTING, NORTHING, TRANSMITTER)
@@ -28,7 +29,7 @@ FEWEST_PLACES = 3
 class Kriging(RegressorMixin, BaseEstimator):
     """`trend` is a regressor, or the name of a column of predictions.
 
-    With none, it is the log-distance model where the rows have a distance, and otherwise the mean.
+    With none, it is the log-distance line where the rows have a distance, and otherwise the mean.
     Neighbours are always rows of the same transmitter. A row of an unseen transmitter, or with no
     position, has none: it gets the trend, with the residuals' full variance.
     """
@@ -62,7 +63,7 @@ class Kriging(RegressorMixin, BaseEstimator):
     def _new_trend(self, X: pd.DataFrame) -> Estimator:
         trend = self._given_trend()
         if trend is None:
-            trend = LogDistance() if DISTANCE in X else DummyRegressor()
+            trend = LeastSquaresLogDistance() if DISTANCE in X else DummyRegressor()
         return fresh(trend, self.random_state or 0)
 
     def _trend_columns(self, X: pd.DataFrame) -> pd.DataFrame:

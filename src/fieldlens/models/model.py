@@ -2,31 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import clone
 
 from fieldlens import threads
 from fieldlens.core import Estimator, Floats, Fold, Integers
+from fieldlens.data.transforms import FORWARD, INVERSE, Transform
 from fieldlens.features.layout import Layout
 from fieldlens.models import abilities
 
-Transform = Literal["none", "log", "log1p"]
-
 INNER_FOLDS = 5
 SWALLOWED_INTERRUPT = "Training interrupted by user"  # scikit-learn's warning in place of Ctrl-C
-
-FORWARD: dict[str, Callable[[Floats], Floats]] = {
-    "none": np.asarray,
-    "log": np.log,
-    "log1p": np.log1p,
-}
-INVERSE: dict[str, Callable[[Floats], Floats]] = {
-    "none": np.asarray,
-    "log": np.exp,
-    "log1p": np.expm1,
-}
 
 
 @dataclass(frozen=True)

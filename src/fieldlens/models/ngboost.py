@@ -134,6 +134,6 @@ class NGBoost(GapTolerantRegressor):
         if "trees_" in state:  # a run folder of format 1 holds scikit-learn's trees
             columns = state.pop("columns_")
             parts = zip(*map(state.pop, ["offsets_", "trees_", "weights_"]), strict=True)
-            sums = [TreeSum.of_scikit_learn(*part, columns) for part in parts]
-            state["mean_"], state["log_sigma_"] = sums
+            for name, (offset, trees, weights) in zip(["mean_", "log_sigma_"], parts, strict=True):
+                state[name] = TreeSum.of_scikit_learn(offset, trees, weights, columns)
         super().__setstate__(state)

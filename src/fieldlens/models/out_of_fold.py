@@ -9,12 +9,11 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 from fieldlens.core import Estimator, Floats, Fold
-
-FOLDS = 5
+from fieldlens.models.model import INNER_FOLDS
 
 
 def random_folds(rows: int, seed: int | None) -> list[Fold]:
-    splits = KFold(min(FOLDS, rows), shuffle=True, random_state=seed).split(np.arange(rows))
+    splits = KFold(min(INNER_FOLDS, rows), shuffle=True, random_state=seed).split(np.arange(rows))
     return [Fold(train, test) for train, test in splits]
 
 

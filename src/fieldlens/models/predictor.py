@@ -7,11 +7,12 @@ import pandas as pd
 from scipy.special import ndtri
 
 from fieldlens.core import Floats
+from fieldlens.data.transforms import INVERSE
 from fieldlens.features.imputation import Imputation
 from fieldlens.models import abilities
 from fieldlens.models.applicability import Applicability
 from fieldlens.models.conformal import Margins
-from fieldlens.models.model import INVERSE, Model
+from fieldlens.models.model import Model
 
 
 def forecast(

@@ -11,13 +11,15 @@ Thresholds and gaps follow scikit-learn: a threshold lies midway between two val
 better side, and where training had none they go to the larger.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
 from fieldlens.core import Floats, Integers
 from fieldlens.models.tree_sum import LEAF, goes_left
+
+Record = Any  # an element of a structured array, whose fields numba gives as attributes
 
 NO_GAIN = 1e-12  # as a share of s² / n: what rounding alone can give
 
@@ -131,7 +133,7 @@ def _scan(
 
 
 @njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _offer(node: np.ndarray, search: np.ndarray, column: int, value: float, least: int) -> None:
+def _offer(node: Record, search: Record, column: int, value: float, least: int) -> None:
     """The split that sends `value` left, and the rows that the pass has met right."""
     if _improves(search, search.m + search.gaps, search.t + search.gap_sum, least):
         node.column, node.threshold = column, (value + search.last) / 2
@@ -141,7 +143,7 @@ def _offer(node: np.ndarray, search: np.ndarray, column: int, value: float, leas
 
 
 @njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _improves(search: np.ndarray, m: float, t: float, least: int) -> bool:
+def _improves(search: Record, m: float, t: float, least: int) -> bool:
     rest = search.n - m
     scaled = t * t * rest + (search.sum - t) ** 2 * m  # times m × rest, to spare the divisions
     if scaled <= search.best * m * rest or min(m, rest) < least:

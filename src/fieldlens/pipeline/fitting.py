@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from fieldlens.core import Estimator, Floats, Fold, Integers, Result, Table, seed_for
-from fieldlens.data.load import inliers
+from fieldlens.data.rows import inliers
 from fieldlens.errors import Check
 from fieldlens.features.imputation import Imputation
 from fieldlens.features.layout import Layout
@@ -168,10 +167,3 @@ class Fitting:
             self.model_cache.within(intervals),
             lambda: intervals.calibrate(self.searched[0], self.training),
         )
-
-
-def share_outside(train: Floats, test: Floats, layout: Layout) -> pd.DataFrame:
-    """For each numeric feature, the share of test rows beyond the training rows' range."""
-    outside = (test < np.fmin.reduce(train)) | (test > np.fmax.reduce(train))
-    frame = pd.DataFrame({"feature": layout.features, "share": outside.mean(axis=0)})
-    return frame[~layout.categorical]

@@ -14,8 +14,9 @@ from fieldlens.evaluate.optimism import nearness
 from fieldlens.evaluate.scores import group_scores, score_by, summarise
 from fieldlens.explainers.method import Effects, Importance
 from fieldlens.models.predictor import Predictor
+from fieldlens.pipeline.refit import Refit
 from fieldlens.pipeline.study import Study
-from fieldlens.pipeline.unit import Outcome, Refit
+from fieldlens.pipeline.unit import Outcome
 from fieldlens.splits.auto import most_honest
 from fieldlens.store.models import save_index
 from fieldlens.store.writer import RunWriter

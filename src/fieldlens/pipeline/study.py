@@ -12,7 +12,8 @@ import pandas as pd
 
 from fieldlens.core import Fold
 from fieldlens.data.dataset import GROUP, NO_GROUP, Dataset
-from fieldlens.data.load import keep_rows, load
+from fieldlens.data.load import load
+from fieldlens.data.rows import keep_rows
 from fieldlens.errors import Check, UserError
 from fieldlens.explainers.method import Method
 from fieldlens.features.inputs import model_inputs
@@ -74,6 +75,11 @@ class Study:
         return each * (len(self.folds_by_model) + len(self.members))
 
     @property
+    def most_rows(self) -> int:
+        """Of any one model."""
+        return max(map(len, self.members.values()))
+
+    @property
     def lags_target(self) -> bool:
         return self.dataset.target in self.dataset.sources.values()
 
@@ -107,6 +113,8 @@ class Study:
 
 
 def prepare(settings: Settings, data_folder: Path, frame: pd.DataFrame | None = None) -> Study:
+    if frame is not None or settings.dataset.path:  # real rows under a simulator's settings
+        settings = replace(settings, dataset=replace(settings.dataset, simulator=None))
     is_auto = isinstance(settings.split, Auto)
     dataset = load(settings.dataset, data_folder, settings.seed, frame, strict_context=is_auto)
     step = settings.features.pinned(dataset)
@@ -162,11 +170,10 @@ def _refuse_impossible(study: Study) -> None:
             f"under split={split.kind}. Use split=temporal or split=rolling."
         )
     if not study.folds_by_model:
-        largest = max(map(len, study.members.values()))
         remedy = "Set dataset.per_group=false, or add" if len(study.members) > 1 else "Add"
         raise UserError(
             f"split={split.kind} leaves no fold with {LEAST_TRAINING_ROWS} training rows and a "
-            f"test row: the largest group has {largest} measured rows. {remedy} rows."
+            f"test row: the largest group has {study.most_rows} measured rows. {remedy} rows."
         )
 
 

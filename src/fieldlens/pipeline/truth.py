@@ -6,12 +6,13 @@ import pandas as pd
 
 from fieldlens.core import Floats, Predict
 from fieldlens.data.spec import DatasetSpec
-from fieldlens.models.model import FORWARD, Model
+from fieldlens.data.transforms import FORWARD
+from fieldlens.models.model import Model
 
 
 def true_function(spec: DatasetSpec, model: Model, example: Floats) -> Predict | None:
     """None for real data, and for a model that lacks a feature on which the truth depends."""
-    if not spec.simulator or spec.path:
+    if spec.simulator is None:
         return None
     truth = import_module(f"fieldlens.data.simulate.{spec.simulator}").truth
     layout = model.layout

@@ -5,29 +5,26 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fieldlens.core import Floats, Fold, Integers, Table, sample_rows, seed_for
 from fieldlens.data.dataset import GROUP
-from fieldlens.errors import Check, TooFewRowsError, UserError, cause_of
-from fieldlens.evaluate.scorecard import assess
+from fieldlens.errors import Check, TooFewRowsError, UserError
+from fieldlens.evaluate.checks import share_outside
+from fieldlens.evaluate.scorecard.trials import assess
 from fieldlens.evaluate.scores import distribution_scores, rmse_and_r2
 from fieldlens.explainers.method import Attributions, Case, Method, Result
 from fieldlens.explainers.selection import predict_with
-from fieldlens.models.applicability import Applicability
-from fieldlens.models.predictor import Predictor, forecast
-from fieldlens.pipeline.fitting import Fitting, Rows, share_outside
+from fieldlens.models.predictor import forecast
+from fieldlens.pipeline.fitting import Fitting, Rows
 from fieldlens.pipeline.settings import Settings
 from fieldlens.pipeline.truth import true_function
 from fieldlens.splits.split import TARGET
 from fieldlens.store.cache import Cache
-from fieldlens.store.models import save_predictor
 
 TRAINING_SCORE_ROWS = 500
-STORED_SAMPLE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -140,48 +137,3 @@ class _Evaluation:
             if isinstance(result, Attributions) and result.output == "mean":
                 results += assess(case, method, result, truth)
         return results
-
-
-@dataclass(frozen=True)
-class Refit:
-    """The last unit of a group: fit on all its measured rows, and store the result."""
-
-    rows: Rows
-    settings: Settings
-    cache: Cache
-    weights: Floats | None  # each feature's importance, for the area of applicability
-    folder: Path
-    index: int
-    returns_predictor: bool
-
-    def __str__(self) -> str:
-        return f"group '{self.rows.group}', the final fit"
-
-    def __call__(self) -> Predictor | Check | None:
-        """A check says why the model is not stored."""
-        try:
-            predictor = self._predictor()
-        except TooFewRowsError as error:
-            return Check("model_not_saved", f"Group '{self.rows.group}' has no model. {error}")
-        try:
-            save_predictor(self.folder, self.index, predictor)
-        except OSError:
-            raise
-        except Exception as error:  # an estimator of any origin can hold anything
-            message = f"The model could not be saved ({cause_of(error)}), so it cannot predict."
-            return Check("model_not_saved", message)
-        return predictor if self.returns_predictor else None
-
-    def _predictor(self) -> Predictor:
-        settings, group = self.settings, self.rows.group
-        everything = np.arange(len(self.rows.inputs))
-        seed, cache = seed_for(settings.seed, group, "all"), self.cache.within(group, "all")
-        fitting = Fitting(self.rows, everything, settings, seed, cache)
-        return Predictor(
-            fitting.model,
-            fitting.imputation,
-            settings.intervals.level,
-            fitting.margins,
-            Applicability.learn(fitting.training, self.weights),
-            sample_rows(fitting.training.values, STORED_SAMPLE_ROWS, seed),
-        )

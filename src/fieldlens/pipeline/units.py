@@ -10,9 +10,11 @@ import pandas as pd
 
 from fieldlens.core import Integers, seed_for
 from fieldlens.data.dataset import EASTING, GROUP
+from fieldlens.errors import Check
 from fieldlens.pipeline.fitting import Rows
+from fieldlens.pipeline.refit import Refit
 from fieldlens.pipeline.study import LEAST_TRAINING_ROWS, Study
-from fieldlens.pipeline.unit import Refit, Unit
+from fieldlens.pipeline.unit import Outcome, Unit
 from fieldlens.splits.split import rows_of
 from fieldlens.store.cache import Cache
 
@@ -35,6 +37,7 @@ class Units:
             for group, positions in study.members.items()
         }
 
+    @cached_property
     def of_folds(self) -> list[Unit]:
         to_explain, sources = self._to_explain(), self.study.dataset.sources
         cache = self.cache.within(self.study.hashes["folds"])
@@ -59,6 +62,17 @@ class Units:
             Refit(rows, self.settings, self.cache, weights, folder, index, has_map)
             for index, rows in enumerate(fittable)
         ]
+
+    def seconds_left(self, latest: Outcome | Check, done: int) -> float:
+        """Of the units after the first `done` and of the refits, at the pace of the latest."""
+        if not isinstance(latest, Outcome):
+            return 0.0
+        seconds, methods = latest.seconds, self.settings.explainer.methods
+        fitting = sum(spent for stage, spent in seconds.items() if stage not in methods)
+        units = self.of_folds[done:]
+        explaining = sum(seconds[method] for unit in units for method in unit.to_explain)
+        refitting = fitting - seconds["predict"] - seconds["select"]
+        return len(units) * fitting + explaining + len(self.rows) * refitting
 
     def _to_explain(self) -> dict[tuple[str, int], dict[str, Integers]]:
         """For each unit and method, the test rows to explain.

@@ -19,10 +19,10 @@ from typing import Any
 from joblib.externals.loky import ProcessPoolExecutor
 
 from fieldlens import threads
+from fieldlens.core import Result
 from fieldlens.errors import quiet_libraries
-from fieldlens.threads import Result
 
-PRELOADED = ("fieldlens.pipeline.unit", "fieldlens.explainers.shap")
+PRELOADED = ("fieldlens.pipeline.unit", "fieldlens.pipeline.refit", "fieldlens.explainers.shap")
 
 
 class Workers:
@@ -44,7 +44,9 @@ class Workers:
             self._pools.pop()[0].shutdown(kill_workers=True)
 
     def map(
-        self, tasks: Sequence[Callable[[], Result]], on_done: Callable[[], None] = lambda: None
+        self,
+        tasks: Sequence[Callable[[], Result]],
+        on_done: Callable[[Result], None] = lambda _: None,
     ) -> list[Result]:
         """The tasks' results, in order. The first error is raised, with its task named."""
         n_workers = max(min(threads.available(), len(tasks)) - 1, 0)
@@ -58,7 +60,7 @@ class Workers:
             try:
                 while not errors and (item := _pop(queue)):
                     results[item[0]] = run(_run, item[1], share)
-                    on_done()
+                    on_done(results[item[0]])
             except BaseException as error:
                 errors.append(error)
 

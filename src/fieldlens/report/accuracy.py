@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from fieldlens.data.dataset import TIME
-from fieldlens.report.explained import name_lines, short
+from fieldlens.report.marks import name_lines, short
 from fieldlens.report.style import (
     BLUE,
     COLOURS,

@@ -8,7 +8,8 @@ from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 
-from fieldlens.report.explained import name_lines, rows_of, short, title
+from fieldlens.report.explained import additive_attributions, rows_of, title
+from fieldlens.report.marks import name_lines, short
 from fieldlens.report.style import BLUE, GREY, RED, SEQUENTIAL, Plate, label, panel, thinned
 from fieldlens.store.run import Run
 
@@ -21,11 +22,6 @@ WATERFALL_FEATURES = 9
 def _scale(run: Run, method: str) -> str:
     output = run.attributions[method].attrs["output"]
     return label(run, output) if output == run.target else output
-
-
-def _additive(run: Run) -> dict[str, pd.DataFrame]:
-    """LIME's weights do not add up to the prediction, and have figures of their own."""
-    return {method: values for method, values in run.attributions.items() if method != "lime"}
 
 
 def importance(run: Run) -> Iterator[Plate]:
@@ -48,7 +44,7 @@ def importance(run: Run) -> Iterator[Plate]:
 
 
 def beeswarm(run: Run) -> Iterator[Plate]:
-    for method, values in _additive(run).items():
+    for method, values in additive_attributions(run).items():
         top = values.abs().mean().nlargest(MOST_FEATURES).index
         shown = thinned(values[top], SWARM_ROWS).fillna(0)
         rows = rows_of(run.rows[top], shown)
@@ -80,7 +76,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
 
 
 def waterfall(run: Run) -> Iterator[Plate]:
-    for method, values in _additive(run).items():
+    for method, values in additive_attributions(run).items():
         bases = run.attribution_details[method]["base"]
         position = int(np.argsort((values.sum(axis=1) + bases).to_numpy())[len(values) * 9 // 10])
         row, base = values.index[position][0], bases.iloc[position]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from fieldlens.data.dataset import GROUP
-from fieldlens.report.explained import bars, short
+from fieldlens.report.marks import bars, short
 from fieldlens.report.style import BLUE, GREY, RED, Plate, Sheet, label, panels, thinned
 from fieldlens.store.run import KEYS, Run
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from fieldlens.report.explained import short
+from fieldlens.report.marks import short
 from fieldlens.report.style import BLUE, ORANGE, Plate, Sheet, label, panels
 from fieldlens.store.run import Run
 

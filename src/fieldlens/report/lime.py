@@ -7,7 +7,8 @@ import pandas as pd
 
 from fieldlens.evaluate.attributions import EXPLAINED_ROW, UNIT
 from fieldlens.explainers.lime import on_shap_scale
-from fieldlens.report.explained import bars, fitted_scale, short
+from fieldlens.report.explained import fitted_scale
+from fieldlens.report.marks import bars, short
 from fieldlens.report.style import BLUE, ORANGE, RED, SKY, Plate, panel
 from fieldlens.store.run import Run
 

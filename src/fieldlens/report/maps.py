@@ -18,7 +18,8 @@ from fieldlens.data.dataset import (
     TRANSMITTER,
 )
 from fieldlens.report.cartography import map_panels
-from fieldlens.report.explained import short
+from fieldlens.report.explained import main_attributions
+from fieldlens.report.marks import short
 from fieldlens.report.style import (
     COLOURS,
     DIVERGING,
@@ -81,10 +82,10 @@ def residuals(run: Run) -> Iterator[Plate]:
 
 
 def dominant_features(run: Run) -> Iterator[Plate]:
-    method = next((name for name in ("shap", "ebm", "lime") if name in run.attributions), None)
-    if method is None:
+    if (main := main_attributions(run)) is None and "lime" not in run.attributions:
         return
-    sizes = run.attributions[method].abs().droplevel([GROUP, "fold"]).fillna(0)
+    method, attributions = main or ("LIME", run.attributions["lime"])
+    sizes = attributions.abs().droplevel([GROUP, "fold"]).fillna(0)
     if (places := _mean_by_place(run, sizes[sizes.any(axis=1)])) is None:
         return
     dominant = places.idxmax(axis=1)

@@ -1,11 +1,11 @@
-"""What the log-distance model and kriging inferred, and the distribution of the residuals."""
+"""What the log-distance model inferred, and the distribution of the residuals."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from fieldlens.report.explained import short
+from fieldlens.report.marks import short
 from fieldlens.report.style import GREY, ORANGE, SKY, Plate, Sheet, label, panel, panels, thinned
 from fieldlens.store.run import Run
 
@@ -109,25 +109,4 @@ def _residual_histogram(errors: np.ndarray, target: str) -> tuple[Figure, str]:
     return figure, best
 
 
-def covariance(run: Run) -> Iterator[Sheet]:
-    if (lines := run.table("covariance")) is None:
-        return
-    names = {
-        "nugget_sd": "nugget SD",
-        "short_sd": "short-scale SD",
-        "short_range": "short range (m)",
-        "long_sd": "long-scale SD",
-        "long_range": "long range (m)",
-        "calibration": "calibration factor",
-    }
-    table = lines.groupby("group")[list(names)].median().rename(columns=names).reset_index()
-    caption = (
-        "What the trend leaves: noise that no neighbour shares (the nugget), and two correlated "
-        "parts, whose correlation falls to 1/e at their range. The range of a part with a "
-        "small SD means little. Predictive SDs are multiplied by the calibration factor. Medians "
-        "over folds."
-    )
-    yield Sheet("Kriging covariance", caption, table)
-
-
-DRAWINGS = (posterior, traces, residuals, covariance)
+DRAWINGS = (posterior, traces, residuals)

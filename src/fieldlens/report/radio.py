@@ -12,14 +12,13 @@ from matplotlib.ticker import LogLocator
 
 from fieldlens.data.dataset import ANGLE, DISTANCE, GROUP, NO_GROUP
 from fieldlens.report.explained import (
-    colour_limit,
     comparable_attributions,
     first_folds,
     fitted_scale,
     main_attributions,
-    short,
     title,
 )
+from fieldlens.report.marks import colour_limit, short
 from fieldlens.report.style import BLUE, DIVERGING, ORANGE, SKY, Plate, label, panels, thinned
 from fieldlens.store.run import Run
 

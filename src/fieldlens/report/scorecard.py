@@ -11,11 +11,10 @@ from fieldlens.evaluate.scorecard.summary import faithfulness_by_row, score_card
 from fieldlens.report.explained import (
     comparable_attributions,
     fitted_scale,
-    name_lines,
-    short,
     stored_importance,
     title,
 )
+from fieldlens.report.marks import name_lines, short
 from fieldlens.report.style import COLOURS, GREY, Plate, Sheet, panel
 from fieldlens.store.run import Run
 

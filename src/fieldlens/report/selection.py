@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fieldlens.report.explained import short
+from fieldlens.report.marks import short
 from fieldlens.report.style import BLUE, Plate, Sheet, label, panels
 from fieldlens.store.run import Run
 

@@ -11,7 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, NORTHING, TRANSMITTER
 from fieldlens.evaluate.attributions import LOG_SIGMA, explains_spread
 from fieldlens.report.cartography import map_panels
-from fieldlens.report.explained import bars, fitted_scale, short, title
+from fieldlens.report.explained import fitted_scale, title
+from fieldlens.report.marks import bars, short
 from fieldlens.report.style import BLUE, GREY, RED, Plate, Sheet, label, panel, panels, thinned
 from fieldlens.spatial.contrast import CLUSTER, HIGHER, LOWER
 from fieldlens.store.run import Run

@@ -11,16 +11,8 @@ from pandas.api.types import is_numeric_dtype
 
 from fieldlens.core import Floats
 from fieldlens.evaluate.attributions import UNIT
-from fieldlens.report.explained import (
-    PAIR,
-    colour_limit,
-    first_folds,
-    fitted_scale,
-    name_lines,
-    rows_of,
-    short,
-    zero_line,
-)
+from fieldlens.report.explained import PAIR, first_folds, fitted_scale, rows_of
+from fieldlens.report.marks import colour_limit, name_lines, short, zero_line
 from fieldlens.report.style import (
     BLUE,
     DIVERGING,

@@ -16,8 +16,8 @@ import pandas as pd
 
 from fieldlens.core import Table
 from fieldlens.data.dataset import GROUP, LATITUDE, LONGITUDE, TRANSMITTER
+from fieldlens.data.transforms import FORWARD
 from fieldlens.evaluate.attributions import explains_spread, on_one_scale
-from fieldlens.models.model import FORWARD
 from fieldlens.spatial.clusters import OBSERVED
 from fieldlens.spatial.squares import EXPLAINED
 from fieldlens.store.run import Run

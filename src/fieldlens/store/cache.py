@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from fieldlens.core import Result
-from fieldlens.store.files import PARTIAL, atomic
+from fieldlens.files import PARTIAL, atomic
 
 CHECKSUM_BYTES = 32
 ABANDONED_SECONDS = 3600

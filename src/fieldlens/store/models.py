@@ -10,9 +10,9 @@ from zipfile import ZIP_DEFLATED
 import numpy as np
 
 from fieldlens.errors import UserError
+from fieldlens.files import atomic, write_json
 from fieldlens.models.model import use_thread_budget
 from fieldlens.models.predictor import Predictor
-from fieldlens.store.files import atomic, write_json
 from fieldlens.store.run import Run
 from fieldlens.store.trusted import TRUSTED
 from fieldlens.store.versions import package_versions

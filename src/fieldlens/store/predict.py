@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from fieldlens.data.dataset import GROUP, NO_GROUP, TIME, Dataset
-from fieldlens.data.load import load_new
+from fieldlens.data.new_rows import load_new
 from fieldlens.data.read import matching_files
 from fieldlens.data.rows import aggregated
 from fieldlens.data.spec import DatasetSpec

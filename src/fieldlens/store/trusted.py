@@ -17,6 +17,8 @@ TRUSTED = frozenset(
         "fieldlens.models.kriging_field.Field",
         "fieldlens.models.log_distance.Curve",
         "fieldlens.models.log_distance.LogDistance",
+        "fieldlens.models.log_distance_line.LeastSquaresLogDistance",
+        "fieldlens.models.log_distance_line.Line",
         "fieldlens.models.model.Model",
         "fieldlens.models.ngboost.NGBoost",
         "fieldlens.models.predictor.Predictor",
@@ -26,6 +28,14 @@ TRUSTED = frozenset(
         "lightgbm.basic.Booster",
         "lightgbm.sklearn.LGBMRegressor",
         "numpy.dtype",
+        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+        *(
+            f"sklearn.gaussian_process.kernels.{name}"
+            for name in ("ConstantKernel", "Matern", "Product", "RBF", "Sum", "WhiteKernel")
+        ),
+        "sklearn.metrics._dist_metrics.EuclideanDistance64",
+        "sklearn.metrics._dist_metrics.ManhattanDistance64",
+        "sklearn.neighbors._kd_tree.KDTree",
         "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
         "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
         "sklearn.tree._tree.Tree",

@@ -18,7 +18,7 @@ from filelock import FileLock
 from fieldlens.core import Table
 from fieldlens.data.write import defused
 from fieldlens.errors import Check
-from fieldlens.store.files import atomic, write_bytes, write_json
+from fieldlens.files import atomic, write_bytes, write_json
 from fieldlens.store.run import FORMAT_VERSION, KEYS, Run, run_name
 
 CHECKPOINTS = "checkpoints"

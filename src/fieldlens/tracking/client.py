@@ -13,8 +13,8 @@ from typing import Any
 from filelock import FileLock
 
 from fieldlens.errors import cause_of
+from fieldlens.files import write_json
 from fieldlens.store.cache import digest
-from fieldlens.store.files import write_json
 from fieldlens.tracking.options import Tracking
 
 TAG_LENGTH = 64

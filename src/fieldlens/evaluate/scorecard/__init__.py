@@ -2,7 +2,3 @@
 
 `trials` runs beside each fitted model; `agreement` and `summary` read what a run has stored.
 """
-
-from fieldlens.evaluate.scorecard.trials import assess
-
-__all__ = ["assess"]

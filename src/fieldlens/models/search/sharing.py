@@ -13,8 +13,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from fieldlens.core import Estimator, Floats
+from fieldlens.data.transforms import INVERSE
 from fieldlens.models.abilities import final_step
-from fieldlens.models.model import INVERSE, Training, fit
+from fieldlens.models.model import Training, fit
 
 Candidate = Mapping[str, Any]  # parameter -> value
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import matplotlib
 
 from fieldlens.errors import Check, UserError
+from fieldlens.files import write_bytes
 from fieldlens.report.comparison import overview
 from fieldlens.report.comparison.entries import Entry
 from fieldlens.report.comparison.export import export, without_links
 from fieldlens.report.comparison.study import studies_of
 from fieldlens.report.page import Picture, render
 from fieldlens.report.style import STYLE, Sheet
-from fieldlens.store.files import write_bytes
 from fieldlens.store.find import DAMAGE, UnreadableRun
 from fieldlens.store.run import Run
 

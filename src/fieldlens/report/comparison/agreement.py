@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 
 from fieldlens.evaluate import agreement
 from fieldlens.report.comparison.entries import Entry, run_names
-from fieldlens.report.explained import short, title
+from fieldlens.report.explained import title
+from fieldlens.report.marks import short
 from fieldlens.report.style import Plate, Sheet, panel
 
 MOST_FEATURES, MOST_COLUMNS = 20, 12  # in the heat map

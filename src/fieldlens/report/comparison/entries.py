@@ -14,7 +14,7 @@ from fieldlens.data.dataset import GROUP, TIME
 from fieldlens.evaluate.agreement import mean_shares
 from fieldlens.evaluate.significance import time_blocks
 from fieldlens.report.cells import Link
-from fieldlens.report.explained import short
+from fieldlens.report.marks import short
 from fieldlens.report.style import label
 from fieldlens.store.run import Run
 
@@ -61,6 +61,10 @@ class Entry:
     @property
     def split(self) -> Mapping[str, Any]:
         return self.run.info["split"]
+
+    @property
+    def is_random(self) -> bool:
+        return self.split["design"] == "repeats"
 
     @property
     def horizon(self) -> str | None:

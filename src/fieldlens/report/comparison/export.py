@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldlens.data.write import defused
+from fieldlens.files import write_bytes
 from fieldlens.report.cells import Link, columns_of
 from fieldlens.report.style import Sheet
-from fieldlens.store.files import write_bytes
 
 _LATEX = str.maketrans(
     {

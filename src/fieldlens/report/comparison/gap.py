@@ -10,7 +10,7 @@ import pandas as pd
 from fieldlens.errors import Check
 from fieldlens.report.comparison.entries import Entry, decides_folds, run_names
 from fieldlens.report.comparison.ranking import MOST_BOXES, listed
-from fieldlens.report.explained import name_lines, short
+from fieldlens.report.marks import name_lines, short
 from fieldlens.report.style import COLOURS, Plate, Sheet, panel
 
 WORRYING_RISE = 10  # per cent
@@ -73,7 +73,7 @@ class Gap:
     def checks(self) -> Iterator[Check]:
         for split, change in self.changes.items():
             reference, rise = self.rmse.columns[0], change["change (%)"].max()
-            is_random = [self.splits[name][0].split["random"] for name in (reference, split)]
+            is_random = [self.splits[name][0].is_random for name in (reference, split)]
             if is_random == [True, False] and rise > WORRYING_RISE:
                 yield Check(
                     "split_gap",

@@ -10,7 +10,7 @@ import pandas as pd
 from fieldlens.evaluate.significance import interval, paired_tests
 from fieldlens.report.comparison import agreement
 from fieldlens.report.comparison.entries import Entry, run_names
-from fieldlens.report.explained import name_lines, short
+from fieldlens.report.marks import name_lines, short
 from fieldlens.report.style import BLUE, GREY, ORANGE, SKY, Plate, Sheet, panel
 
 SCORE_HEADINGS = {
@@ -47,7 +47,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _overlap(entry: Entry) -> float:
-    return entry.split["test_to_train"] if entry.split["design"] == "repeats" else 0.0
+    return entry.split["test_to_train"] if entry.is_random else 0.0
 
 
 def scores_table(entries: Sequence[Entry], names: Sequence[str]) -> pd.DataFrame:

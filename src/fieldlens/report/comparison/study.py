@@ -24,7 +24,7 @@ class Study:
     def splits(self) -> dict[str, list[Entry]]:
         """The runs of each set of folds, best first. Random splits lead."""
         cohorts = grouped(self.entries, lambda entry: entry.folds)
-        cohorts.sort(key=lambda cohort: not cohort[0].split["random"])
+        cohorts.sort(key=lambda cohort: not cohort[0].is_random)
         titles = names([cohort[0] for cohort in cohorts], "split", decides_folds)
         return {
             title: [

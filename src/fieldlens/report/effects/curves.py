@@ -8,14 +8,8 @@ from matplotlib.axes import Axes
 from pandas.api.types import is_numeric_dtype
 
 from fieldlens.evaluate.attributions import UNIT
-from fieldlens.report.explained import (
-    FEW_TICKS,
-    fitted_scale,
-    name_lines,
-    short,
-    title,
-    zero_line,
-)
+from fieldlens.report.explained import fitted_scale, title
+from fieldlens.report.marks import FEW_TICKS, name_lines, short, zero_line
 from fieldlens.report.style import BLUE, GREY, SKY, Plate, label, panels, thinned
 from fieldlens.store.run import Run
 

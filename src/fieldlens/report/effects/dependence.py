@@ -7,15 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from fieldlens.errors import match_name
-from fieldlens.report.explained import (
-    FEW_TICKS,
-    colour_bar,
-    fitted_scale,
-    main_attributions,
-    rows_of,
-    short,
-    zero_line,
-)
+from fieldlens.report.explained import fitted_scale, main_attributions, rows_of
+from fieldlens.report.marks import FEW_TICKS, colour_bar, short, zero_line
 from fieldlens.report.style import Plate, label, panels, thinned
 from fieldlens.store.run import Run
 

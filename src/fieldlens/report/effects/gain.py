@@ -5,11 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from fieldlens.evaluate.scorecard.agreement import shares
-from fieldlens.report.explained import (
-    bars,
-    short,
-    stored_importance,
-)
+from fieldlens.report.explained import stored_importance
+from fieldlens.report.marks import bars, short
 from fieldlens.report.style import BLUE, ORANGE, Plate, panel
 from fieldlens.store.run import Run
 

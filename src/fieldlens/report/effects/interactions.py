@@ -12,14 +12,8 @@ from pandas.api.types import is_numeric_dtype
 
 from fieldlens.core import Floats
 from fieldlens.evaluate.attributions import LOG_SIGMA
-from fieldlens.report.explained import (
-    FEW_TICKS,
-    PAIR,
-    colour_bar,
-    colour_limit,
-    fitted_scale,
-    short,
-)
+from fieldlens.report.explained import PAIR, fitted_scale
+from fieldlens.report.marks import FEW_TICKS, colour_bar, colour_limit, short
 from fieldlens.report.style import DIVERGING, Plate, label, panel, panels, thinned
 from fieldlens.store.run import Run
 

@@ -10,7 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from fieldlens.data.dataset import TIME
-from fieldlens.report.explained import main_attributions, rows_of, short
+from fieldlens.report.explained import main_attributions, rows_of
+from fieldlens.report.marks import short
 from fieldlens.report.style import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, Plate, panels
 from fieldlens.store.run import Run
 
