@@ -1,6 +1,7 @@
 """Predictions for training rows, from copies of a model that were fitted without them."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 
+from fieldlens import threads
 from fieldlens.core import Estimator, Floats, Fold
-from fieldlens.models.model import INNER_FOLDS
+from fieldlens.models.model import INNER_FOLDS, use_thread_budget
 
 
 def random_folds(rows: int, seed: int | None) -> list[Fold]:
@@ -19,8 +21,12 @@ def random_folds(rows: int, seed: int | None) -> list[Fold]:
 
 def held_out(
     estimator: Estimator, X: pd.DataFrame, y: Floats, folds: Sequence[Fold], **options: Any
-) -> Iterator[Any]:
+) -> list[Any]:
     """For each fold, what `predict(..., **options)` gives for its test rows."""
-    for fold in folds:
-        fitted = clone(estimator).fit(X.iloc[fold.train], y[fold.train])
-        yield fitted.predict(X.iloc[fold.test], **options)
+
+    def predict(fold: Fold) -> Any:
+        fitted = use_thread_budget(clone(estimator)).fit(X.iloc[fold.train], y[fold.train])
+        return fitted.predict(X.iloc[fold.test], **options)
+
+    with warnings.catch_warnings():  # filters are global: threads may restore them out of order
+        return threads.map_threads(predict, folds)

@@ -52,8 +52,8 @@ class EBM2NGB(GapTolerantRegressor):
 
         folds, frame = inner_folds or random_folds(len(y), seed), pd.DataFrame(X)
         one_bag = clone(self.ebm_).set_params(outer_bags=1)  # the folds stand in for more bags
-        first = np.concatenate(list(held_out(one_bag, frame, y, folds)))
-        mu, sigma = np.hstack(list(held_out(self.ngboost_, frame, y, folds, return_std=True)))
+        first = np.concatenate(held_out(one_bag, frame, y, folds))
+        mu, sigma = np.hstack(held_out(self.ngboost_, frame, y, folds, return_std=True))
         observed = np.concatenate([y[fold.test] for fold in folds])
 
         self.ngboost_weight_ = _best_share(mu - first, observed - first)
@@ -76,7 +76,7 @@ class EBM2NGB(GapTolerantRegressor):
         if min(len(part.train) for part in parts) < FEWEST_SECOND_STAGE_ROWS:
             return np.zeros(len(errors))
         one_bag = clone(self.second_).set_params(outer_bags=1)
-        return np.concatenate(list(held_out(one_bag, pd.DataFrame(inputs), errors, parts)))
+        return np.concatenate(held_out(one_bag, pd.DataFrame(inputs), errors, parts))
 
     def _blend(self, mu: Floats, first: Floats) -> Floats:
         return first + self.ngboost_weight_ * (mu - first)
