@@ -5,7 +5,7 @@ from importlib import import_module
 
 from timing import show
 
-PARTS = ("trees", "lime_speed", "neighbours", "ebm", "search")
+PARTS = ("trees", "lime_speed", "neighbours", "fits", "search")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
