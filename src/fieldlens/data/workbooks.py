@@ -47,11 +47,12 @@ def read_workbook(
 
 
 def _cells(book: CalamineWorkbook, sheet: str, name: str) -> list[list[str | None]]:
-    opened = book.get_sheet_by_name(sheet, load_merged_cells=not name.lower().endswith(".ods"))
+    knows_merges = not name.lower().endswith(".ods")
+    opened = book.get_sheet_by_name(sheet, load_merged_cells=knows_merges)
     within_limits(name, *(opened.end or (0, 0)))
     rows = [list(map(cell_text, row)) for row in opened.to_python(skip_empty_area=False)]
     # A site or a day that is merged down a column belongs to each of those rows.
-    for (top, left), (bottom, _) in opened.merged_cell_ranges or []:
+    for (top, left), (bottom, _) in opened.merged_cell_ranges if knows_merges else []:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
