@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+from support import ROOT
 from tables import codes, loaded, survey
 
 from fieldlens.data import limits
@@ -105,6 +106,11 @@ def test_formats(tmp_path, suffix):
     write = {"xlsx": TABLE.to_excel, "parquet": TABLE.to_parquet}.get(suffix, TABLE.to_csv)
     write(file := tmp_path / f"a.{suffix}", index=False)
     assert_reads_right(loaded(file))
+
+
+@pytest.mark.parametrize("name", ["survey.ods", "survey.xls"])
+def test_older_and_open_workbooks(name):
+    assert_reads_right(loaded(ROOT / "tests" / "fixtures" / name))
 
 
 def test_zstandard(tmp_path):
