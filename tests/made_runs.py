@@ -24,7 +24,6 @@ def started(output, model, split="repeated_random", dataset="made", horizon=None
         split={
             "kind": split,
             "design": DESIGNS[split],
-            "random": split == "repeated_random",
             "test_to_train": 0.25,
         },
     )

@@ -83,7 +83,10 @@ def test_each_tree_splits_on_its_share_of_the_columns():
     assert max(map(len, used)) == 1 and set.union(*used) == {0, 1, 2}
 
 
-@pytest.mark.parametrize("wrong", [{"max_depth": 0}, {"min_samples_leaf": 0.5}, {"col_sample": 2}])
+@pytest.mark.parametrize(
+    "wrong",
+    [{"max_depth": 0}, {"min_samples_leaf": 0.5}, {"col_sample": 2}, {"minibatch_frac": 0.01}],
+)
 def test_ngboost_refuses_impossible_trees(wrong):
     with pytest.raises(UserError, match=next(iter(wrong))):
         NGBoost(**wrong).fit(*sample(0, 60)[:2])

@@ -14,6 +14,7 @@ from fieldlens.cli import main
 from fieldlens.data.simulate import drive
 from fieldlens.errors import UserError
 from fieldlens.report import accuracy
+from fieldlens.report.radio import against_distance
 
 FIGURES = "report.figures=true"
 
@@ -38,11 +39,25 @@ def test_a_model_of_two_transmitters_predicts_rows_of_one(model, two_masts, tmp_
     data += ["dataset.transmitter=[tx_lon,tx_lat]", "split.folds=2", "explainer.rows=20"]
     run = quick_run(tmp_path, *data, f"model={model}", FIGURES, data=two_masts)
     assert {"distance", "calibration", "map_surface"} < figures_of(run)
-    assert len(run.table("surfaces")) == 2
+    assert len(run.table("surfaces")) == len(next(against_distance(run)).figure.axes) == 2
     east = two_masts[200:]
     predicted = run.predict(east).predicted
     assert abs((predicted - east.path_loss).mean()) < 2
     np.testing.assert_allclose(predicted, run.predict(two_masts).predicted[200:])
+
+
+@pytest.mark.parametrize(
+    ("model", "count"), [("ebm2ngb", 11), ("log_distance", 11), ("kriging", 14)]
+)
+def test_a_group_too_small_for_the_model_costs_only_its_own(model, count, tmp_path):
+    rows = drive.simulate(0, 80).assign(route=["short"] * count + ["long"] * (80 - count))
+    overrides = ["dataset=sim_drive", "dataset.group=route", "dataset.per_group=true"]
+    overrides += ["split=repeated_random", "split.repeats=1", "explainer=none", f"model={model}"]
+    if model == "ebm2ngb":
+        overrides += ["model.estimator.ebm.interactions=0", "model.estimator.second.max_bins=8"]
+    run = quick_run(tmp_path, *overrides, data=rows)
+    assert list(run.group_scores.index) == ["long"]
+    assert "'short'" in {check.code: check.message for check in run.checks}["group_not_scored"]
 
 
 def test_a_distribution_on_the_log_scale_is_a_log_normal(tmp_path):

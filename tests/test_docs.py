@@ -67,6 +67,12 @@ def test_the_example_files_run(tmp_path):
     assert run.table("effects") is not None and set(run.importance.method) >= {"permutation"}
 
 
+def test_every_check_is_documented():
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("src/**/*.py"))
+    codes, manual = set(re.findall(r'Check\(\s*"(\w+)"', source)), "".join(PAGES.values())
+    assert len(codes) > 30 and [code for code in codes if f"`{code}`" not in manual] == []
+
+
 def test_links_lead_to_files():
     for page, text in PAGES.items():
         for target in re.findall(r"\]\((?!http)([^)#]+)", text):

@@ -135,7 +135,7 @@ def test_a_users_class_loads_only_when_trusted(tmp_path):
     [
         "ensemble.HistGradientBoostingRegressor",
         "gaussian_process.GaussianProcessRegressor",
-        "neighbors.KNeighborsRegressor",
+        "neighbors.KNeighborsRegressor, p: 1.5",
     ],
 )
 def test_scikit_learns_regressors_need_no_trust(name, tmp_path):

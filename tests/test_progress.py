@@ -26,6 +26,15 @@ def test_many_fits_are_announced_at_the_start(tmp_path, capsys):
     assert "up to 78 fits, on up to 200 rows" in capsys.readouterr().out
 
 
+def test_a_long_search_says_so_once_before_its_fold_ends(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SLOW_TASK_SECONDS", 0)
+    monkeypatch.setattr(progress, "LONG_SECONDS", 0)
+    quick_run(tmp_path, *TABLE, "search=grid", "split.repeats=2", data=measurements())
+    printed = capsys.readouterr().out
+    assert printed.count("A search takes about") == 1
+    assert printed.index("A search takes about") < printed.index("This job will take")
+
+
 def test_so_are_a_few_on_many_rows(capsys):
     progress.announce(fits=2, rows=1_000_000)
     assert "1,000,000 rows" in capsys.readouterr().out
@@ -39,8 +48,8 @@ def test_the_forecast_counts_explanations_only_for_the_folds_that_get_them(tmp_p
 
 
 @pytest.mark.parametrize(("each", "said"), [(10, []), (60, ["about 3 min"])])
-def test_a_long_job_is_forecast_once_and_not_from_its_first_task(each, said, capsys):
-    tasks = [lambda: 1000, *[lambda: each] * 4]
+def test_a_long_job_is_forecast_once_and_not_from_a_first_or_a_cached_task(each, said, capsys):
+    tasks = [lambda: 1000, lambda: 0, lambda: each, *[lambda: 1000] * 3]
     with threads.limited(1), progress.Progress() as bars:
         bars.map("fitting", tasks, lambda latest, done: latest * (len(tasks) - done))
     lines = capsys.readouterr().out.splitlines()

@@ -5,6 +5,8 @@ estimator:
     _target_: fieldlens.models.ebm.EBM
   ngboost:  # takes the keys of model=ngboost
     _target_: fieldlens.models.ngboost.NGBoost
+  second:  # takes the keys of model=ebm, with more cautious defaults
+    _target_: fieldlens.models.stacking.second_stage
 # The corners of the paper's two grids, whose product has 120,000 candidates.
 grid:
   ebm__learning_rate: [0.01, 0.05]

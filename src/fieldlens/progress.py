@@ -10,10 +10,12 @@ from rich import progress
 
 from fieldlens import terminal, threads
 from fieldlens.core import Result
+from fieldlens.models.search.trials import ON_PACE
 from fieldlens.pipeline.workers import WORKERS
 
 MANY_FITS, MANY_FITTED_ROWS, LONG_SECONDS = 30, 1_000_000, 60  # more work than this says so
 SLOW_TASK_SECONDS = 20  # more than importing and compiling can account for
+CACHED_SECONDS = 2  # a forecast below this may come from a fold that an earlier attempt finished
 
 
 def announce(fits: int, rows: int) -> None:
@@ -28,6 +30,7 @@ class Progress:
     """A bar for each stage of a job."""
 
     def __init__(self) -> None:
+        self._has_judged_search = False
         self._bars = progress.Progress(
             progress.TextColumn("{task.description}"),
             progress.BarColumn(),
@@ -41,10 +44,22 @@ class Progress:
 
     def __enter__(self) -> Self:
         self._bars.start()
+        self._listening = ON_PACE.set(self._on_search_pace)
         return self
 
     def __exit__(self, *error: object) -> None:
+        ON_PACE.reset(self._listening)
         self._bars.stop()
+
+    def _on_search_pace(self, seconds: float, share: float) -> None:
+        """A search can take an hour before its fold gives the job's pace."""
+        if seconds > SLOW_TASK_SECONDS and not self._has_judged_search:
+            self._has_judged_search = True
+            if (whole := seconds / share) > 2 * LONG_SECONDS:
+                self._bars.console.print(
+                    f"A search takes about {whole / 60:.0f} min, and each fold and final model "
+                    "has one. A smaller model.grid or fewer search.folds shorten it."
+                )
 
     def map(
         self,
@@ -57,18 +72,19 @@ class Progress:
         say, at_once = self._bars.console.print, min(threads.available(), len(tasks))
         slow = f"Still {stage}: 0 of {len(tasks):,} done after {SLOW_TASK_SECONDS} s."
         reminder = threading.Timer(SLOW_TASK_SECONDS, say, [slow])
-        counts, has_said = itertools.count(1), False
+        counts, has_judged = itertools.count(1), False
 
-        def advance(latest: Result) -> None:
-            nonlocal has_said
+        def advance(latest: Result, is_first: bool) -> None:
+            nonlocal has_judged
             reminder.cancel()
             self._bars.advance(bar)
             done = next(counts)
-            # A process's first task also imports and compiles, so a quick one says nothing.
-            is_telling = done > at_once or time.perf_counter() - start > SLOW_TASK_SECONDS
-            if is_telling and not has_said:
+            # A process's first task also imports and compiles, so it counts only if all are slow.
+            all_slow = done == 1 and time.perf_counter() - start > SLOW_TASK_SECONDS
+            if not has_judged and (all_slow or not is_first):
                 seconds = work_left(latest, done) / at_once
-                if has_said := seconds > LONG_SECONDS:
+                has_judged = seconds > CACHED_SECONDS
+                if seconds > LONG_SECONDS:
                     say(f"This job will take about {seconds / 60:.0f} min more.")
 
         reminder.start()

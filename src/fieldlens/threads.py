@@ -55,6 +55,16 @@ def map_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         return list(pool.map(work, items))
 
 
+def map_fits(fit: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`map_threads` for estimators of any origin: each thread has its own limit for OpenMP."""
+
+    def within_budget(item: Item) -> Result:
+        with threadpool_limits(available(), "openmp"):
+            return fit(item)
+
+    return map_threads(within_budget if available() > 1 else fit, items)
+
+
 def map_blocks(work: Callable[[slice], Result], n_rows: int, block_rows: int) -> list[Result]:
     """`work` on consecutive slices of rows. The slices never depend on the number of threads."""
     starts = range(0, n_rows, block_rows)

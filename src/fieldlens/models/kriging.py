@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from fieldlens.core import Estimator, Floats, Fold, Table
 from fieldlens.data.dataset import DISTANCE, EASTING, NORTHING, TRANSMITTER, IfKnown
 from fieldlens.data.transforms import Transform
-from fieldlens.errors import Check, UserError
+from fieldlens.errors import Check, TooFewRowsError, UserError
 from fieldlens.models import abilities
 from fieldlens.models.column import Column, raw_column
 from fieldlens.models.kriging_field import Field
@@ -159,7 +159,7 @@ def _field(places: Floats, residuals: Floats) -> Field:
 
 def _require_places(places: Floats) -> None:
     if (count := len(np.unique(places[_located(places)], axis=0))) < FEWEST_PLACES:
-        raise UserError(
+        raise TooFewRowsError(
             f"Kriging needs training rows at {FEWEST_PLACES} places or more, but has {count}. "
             "For stations, fit one model to all of them: dataset.per_group=false."
         )

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fieldlens.core import Floats
 from fieldlens.data.dataset import DISTANCE, TRANSMITTER
-from fieldlens.errors import UserError
+from fieldlens.errors import TooFewRowsError
 from fieldlens.models.column import raw_column
 
 POOLED = -1  # in place of a transmitter: the curve of all rows
@@ -51,7 +51,7 @@ class LeastSquaresLogDistance(RegressorMixin, BaseEstimator):
         y, decibels = np.asarray(y, dtype=float), self._decibels(X)
         known = np.isfinite(decibels)
         if not _has_slope(decibels[known]):
-            raise UserError(
+            raise TooFewRowsError(
                 f"The log-distance model needs {FEWEST_ROWS} training rows, at more than one "
                 f"distance, but has {known.sum()} at {len(np.unique(decibels[known]))}. "
                 "Give it more rows, or set dataset.per_group=false."

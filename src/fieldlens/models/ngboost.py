@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import check_is_fitted
 
 from fieldlens.core import Floats
-from fieldlens.errors import UserError
+from fieldlens.errors import TooFewRowsError, UserError
 from fieldlens.models.gap_tolerant import GapTolerantRegressor
 from fieldlens.models.sorted_tree import SortedTable, SortedTree
 from fieldlens.models.tree_sum import TreeSum
@@ -107,6 +107,10 @@ class NGBoost(GapTolerantRegressor):
             raise UserError(
                 "NGBoost cannot fit a spread to a target that is constant in its training rows. "
                 "Check dataset.target, or set dataset.per_group=false."
+            )
+        if self.minibatch_frac * len(y) < 1:
+            raise TooFewRowsError(
+                f"minibatch_frac={self.minibatch_frac} of {len(y)} rows is no row: raise it."
             )
         booster = NGBRegressor(
             Dist=lean_normal(),

@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 
 from fieldlens import threads
 from fieldlens.core import Estimator, Floats, Fold
+from fieldlens.errors import TooFewRowsError
 from fieldlens.models.model import INNER_FOLDS, use_thread_budget
 
 
@@ -28,5 +29,8 @@ def held_out(
         fitted = use_thread_budget(clone(estimator)).fit(X.iloc[fold.train], y[fold.train])
         return fitted.predict(X.iloc[fold.test], **options)
 
-    with warnings.catch_warnings():  # filters are global: threads may restore them out of order
-        return threads.map_threads(predict, folds)
+    try:
+        with warnings.catch_warnings():  # filters are global: threads may restore them out of order
+            return threads.map_fits(predict, folds)
+    except TooFewRowsError as error:
+        raise TooFewRowsError(f"An inner fold of the {len(y)} rows is too small. {error}") from None

@@ -58,7 +58,7 @@ class EBM2NGB(GapTolerantRegressor):
 
         self.ngboost_weight_ = _best_share(mu - first, observed - first)
         inputs, errors = np.column_stack([mu, sigma, first]), observed - self._blend(mu, first)
-        self.second_ = fresh(self.second or _cautious_ebm(), seed).fit(inputs, errors)
+        self.second_ = fresh(self.second or second_stage(), seed).fit(inputs, errors)
         corrections = self._held_out_corrections(inputs, errors, folds)
         self.second_weight_ = _best_share(corrections, errors)
         self.variance_ = _variance_line(sigma**2, (errors - self.second_weight_ * corrections) ** 2)
@@ -96,9 +96,9 @@ class EBM2NGB(GapTolerantRegressor):
         return replace(self.ebm_.additive_terms(checked), correction=correction)
 
 
-def _cautious_ebm() -> EBM:
+def second_stage(**changes: Any) -> EBM:
     """What the blend leaves is mostly noise, which the first stage's long steps would fit."""
-    return EBM(
+    cautious = EBM(
         learning_rate=0.05,
         max_leaves=2,
         min_samples_leaf=30,
@@ -106,6 +106,7 @@ def _cautious_ebm() -> EBM:
         max_bins=32,
         smoothing_rounds=0,
     )
+    return cautious.set_params(**changes)
 
 
 def _best_share(change: Floats, errors: Floats) -> float:

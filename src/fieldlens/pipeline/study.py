@@ -16,6 +16,7 @@ from fieldlens.data.load import load
 from fieldlens.data.rows import keep_rows
 from fieldlens.errors import Check, UserError
 from fieldlens.explainers.method import Method
+from fieldlens.explainers.selection import CURVE_POINTS
 from fieldlens.features.inputs import model_inputs
 from fieldlens.models import abilities
 from fieldlens.models.model import INNER_FOLDS
@@ -70,6 +71,8 @@ class Study:
             each += math.prod(map(len, settings.model.grid.values())) * settings.search.folds
         if settings.intervals.kind != "none":
             each += settings.intervals.folds
+        if settings.selection.kind != "none":
+            each += 1 + settings.selection.curve * (1 + CURVE_POINTS + self.inputs.shape[1])
         if abilities.wants_inner_folds(settings.model.estimator):
             each *= 1 + INNER_FOLDS
         return each * (len(self.folds_by_model) + len(self.members))

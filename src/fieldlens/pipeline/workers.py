@@ -46,9 +46,12 @@ class Workers:
     def map(
         self,
         tasks: Sequence[Callable[[], Result]],
-        on_done: Callable[[Result], None] = lambda _: None,
+        on_done: Callable[[Result, bool], None] = lambda result, is_first: None,
     ) -> list[Result]:
-        """The tasks' results, in order. The first error is raised, with its task named."""
+        """The tasks' results, in order. The first error is raised, with its task named.
+
+        `on_done` gets each result, and whether its task was the first that its process ran.
+        """
         n_workers = max(min(threads.available(), len(tasks)) - 1, 0)
         self.start(n_workers)
         share = threads.available() // (n_workers + 1)
@@ -58,9 +61,11 @@ class Workers:
 
         def work(run: Callable[..., Result]) -> None:
             try:
+                is_first = True
                 while not errors and (item := _pop(queue)):
                     results[item[0]] = run(_run, item[1], share)
-                    on_done(results[item[0]])
+                    on_done(results[item[0]], is_first)
+                    is_first = False
             except BaseException as error:
                 errors.append(error)
 

@@ -120,7 +120,10 @@ def scores_by_group(run: Run) -> Iterator[Plate]:
         name_lines(axes, groups.index.map(short))
         axes.set_xlabel(name)
     grid[1].tick_params(labelleft=False)
-    yield Plate("scores_by_group", "Scores by group", "The line is the mean over groups.", figure)
+    caption = "The line is the mean over groups."
+    if len(groups) < len(run.group_scores):
+        caption += f" Of {len(run.group_scores):,}, the {len(groups)} most tested are shown."
+    yield Plate("scores_by_group", "Scores by group", caption, figure)
 
 
 def taylor_diagram(run: Run) -> Iterator[Plate]:

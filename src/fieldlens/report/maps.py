@@ -13,13 +13,12 @@ from matplotlib.patches import Patch
 from fieldlens.data.dataset import (
     EASTING,
     GROUP,
-    NO_GROUP,
     NORTHING,
     TRANSMITTER,
 )
 from fieldlens.report.cartography import map_panels
 from fieldlens.report.explained import main_attributions
-from fieldlens.report.marks import short
+from fieldlens.report.marks import short, survey_name
 from fieldlens.report.style import (
     COLOURS,
     DIVERGING,
@@ -116,7 +115,7 @@ def surfaces(run: Run) -> Iterator[Plate | Sheet]:
     figure, maps = map_panels([_corners(surface) for surface in stored])
     values = pd.Series(np.concatenate([surface.bands["predicted"].ravel() for surface in stored]))
     scale = Normalize(*values.quantile(COLOUR_RANGE).fillna(0))
-    names = [_survey_name(*key) for key in described[[GROUP, TRANSMITTER]].to_numpy()]
+    names = [survey_name(*key) for key in described[[GROUP, TRANSMITTER]].to_numpy()]
     for axes, surface, name in zip(maps, stored, names, strict=True):
         image = _draw_surface(axes, surface, scale)
         axes.set_title(short(name, 40))
@@ -197,10 +196,6 @@ def _corners(surface: Surface) -> pd.DataFrame:
     height, width = surface.cell * np.array(surface.bands["predicted"].shape)
     west, north = surface.west, surface.north
     return pd.DataFrame({EASTING: [west, west + width], NORTHING: [north - height, north]})
-
-
-def _survey_name(group: str, transmitter: str) -> str:
-    return ", ".join(name for name in dict.fromkeys([group, transmitter]) if name != NO_GROUP)
 
 
 DRAWINGS = (measurements, residuals, dominant_features, surfaces)

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 
+from fieldlens.data.dataset import NO_GROUP
 from fieldlens.report.style import GREY
 
 LONGEST_NAME = 30
@@ -17,6 +18,10 @@ FEW_TICKS: dict[str, Any] = {"nbins": 6, "steps": [1, 2, 5, 10]}  # and no month
 def short(name: object, most: int = LONGEST_NAME) -> str:
     text = str(name)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def survey_name(group: str, transmitter: str) -> str:
+    return ", ".join(name for name in dict.fromkeys([group, transmitter]) if name != NO_GROUP)
 
 
 def bars(axes: Axes, values: pd.DataFrame, colours: Mapping[str, str]) -> None:

@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import CenteredNorm
 from matplotlib.ticker import LogLocator
 
-from fieldlens.data.dataset import ANGLE, DISTANCE, GROUP, NO_GROUP
+from fieldlens.data.dataset import ANGLE, DISTANCE, GROUP, NO_GROUP, TRANSMITTER
 from fieldlens.report.explained import (
     comparable_attributions,
     first_folds,
@@ -18,7 +18,7 @@ from fieldlens.report.explained import (
     main_attributions,
     title,
 )
-from fieldlens.report.marks import colour_limit, short
+from fieldlens.report.marks import colour_limit, short, survey_name
 from fieldlens.report.style import BLUE, DIVERGING, ORANGE, SKY, Plate, label, panels, thinned
 from fieldlens.store.run import Run
 
@@ -35,6 +35,9 @@ def against_distance(run: Run) -> Iterator[Plate]:
         return
     rows = run.predictions.drop(columns=GROUP).drop_duplicates("row")
     rows = rows.join(run.context[[GROUP, DISTANCE]], on="row").dropna(subset=DISTANCE)
+    if run.context[TRANSMITTER].nunique() > 1:  # each has its own curve, so its own panel
+        masts = run.context[TRANSMITTER][rows["row"]].fillna(NO_GROUP)
+        rows[GROUP] = list(map(survey_name, rows[GROUP], masts))
     if not (groups := _largest_groups(rows, MOST_PANELS)):
         return
     size = (6.0, 4.0) if len(groups) == 1 else (3.7, 3.2)

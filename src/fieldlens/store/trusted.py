@@ -1,5 +1,11 @@
 """The types that a stored model may hold, beyond those that skops itself trusts."""
 
+_KERNELS = (
+    *("ConstantKernel", "DotProduct", "ExpSineSquared", "Exponentiation", "Matern", "Product"),
+    *("RBF", "RationalQuadratic", "Sum", "WhiteKernel"),
+)
+_DISTANCES = ("Chebyshev", "Euclidean", "Haversine", "Manhattan", "Minkowski")
+
 TRUSTED = frozenset(
     {
         "collections.OrderedDict",
@@ -29,12 +35,9 @@ TRUSTED = frozenset(
         "lightgbm.sklearn.LGBMRegressor",
         "numpy.dtype",
         "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-        *(
-            f"sklearn.gaussian_process.kernels.{name}"
-            for name in ("ConstantKernel", "Matern", "Product", "RBF", "Sum", "WhiteKernel")
-        ),
-        "sklearn.metrics._dist_metrics.EuclideanDistance64",
-        "sklearn.metrics._dist_metrics.ManhattanDistance64",
+        *(f"sklearn.gaussian_process.kernels.{name}" for name in _KERNELS),
+        *(f"sklearn.metrics._dist_metrics.{name}Distance64" for name in _DISTANCES),
+        "sklearn.neighbors._ball_tree.BallTree",
         "sklearn.neighbors._kd_tree.KDTree",
         "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
         "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",

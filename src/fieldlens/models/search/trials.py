@@ -1,9 +1,12 @@
 """Scoring a search's candidates on inner folds: in threads, resumably, and past any failure."""
 
+import itertools
 import math
+import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 import joblib
@@ -16,6 +19,9 @@ from fieldlens.models.search import sharing
 from fieldlens.models.search.sharing import Candidate
 
 Outcome = float | str  # the RMSE, or why there is none
+
+# Is told, after each fit, a round's seconds so far and the share of its fits that are done.
+ON_PACE: ContextVar[Callable[[float, float], None]] = ContextVar("pace", default=lambda *_: None)
 
 
 @dataclass
@@ -51,10 +57,17 @@ class Trials:
                 if (candidate, fold) not in self.outcomes:
                     families[family, fold].append(candidate)
         tasks = [(members, fold) for (_, fold), members in families.items()]
+        report, start, counts = ON_PACE.get(), time.perf_counter(), itertools.count(1)
+
+        def score(task: tuple[list[int], int]) -> list[Outcome]:
+            outcomes = self._remembered(*task)
+            report(time.perf_counter() - start, next(counts) / len(tasks))
+            return outcomes
+
         # Poor candidates overflow and fail to converge. Filters are global, so set them out here.
         with warnings.catch_warnings(action="ignore"):
             warnings.filterwarnings("error", SWALLOWED_INTERRUPT, UserWarning)
-            results = threads.map_threads(lambda task: self._remembered(*task), tasks)
+            results = threads.map_fits(score, tasks)
         for (members, fold), outcomes in zip(tasks, results, strict=True):
             self.outcomes.update(zip([(one, fold) for one in members], outcomes, strict=True))
 
