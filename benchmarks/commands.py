@@ -17,10 +17,11 @@ RUN = Path(__file__).parents[1] / "run.py"
 BEIJING_SWEEP = "-m model=xgb,knn dataset=beijing"
 STUDIES = (
     "dataset=beijing split=stratified_monthly explainer=shap_lime",
-    "experiment=air_quality_monthly",
-    "experiment=air_quality_best",
-    "experiment=path_loss",
+    *(f"experiment=air_quality_{name}" for name in ("temporal", "monthly", "lags", "best")),
+    *(f"experiment={name}" for name in ("path_loss", "path_loss_spatial", "emf_anfr")),
 )
+LONG_STUDIES = ("experiment=emf threads=1", "experiment=emf_search threads=1")
+PARTS = ("sweep", "studies", "long", "cores", "rows", "jobs")
 FIFTY_SPLITS = "dataset=sim_emf split=repeated_random split.repeats=50 model=rf explainer=none"
 HUNDRED_JOBS = "-m seed=range(100) dataset.simulation.days=20 report.figures=false threads=1"
 
@@ -63,7 +64,7 @@ def table_run(rows: int, folder: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["sweep", "studies", "cores", "rows", "jobs"])
+    parser.add_argument("parts", nargs="+", choices=PARTS)
     parts = parser.parse_args().parts
     os.environ["FIELDLENS_DATA"] = str(data_folder())
     print("| python run.py ... | seconds | peak GB |\n|---|---|---|")
@@ -77,6 +78,8 @@ def main() -> None:
             measure(BEIJING_SWEEP, output)
             measure(BEIJING_SWEEP, output)  # finished, so reused
         for arguments in STUDIES if "studies" in parts else ():
+            measure(arguments, fresh())
+        for arguments in LONG_STUDIES if "long" in parts else ():
             measure(arguments, fresh())
         for threads in (1, 2) if "cores" in parts else ():
             measure(f"{FIFTY_SPLITS} threads={threads}", fresh())

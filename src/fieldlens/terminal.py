@@ -54,8 +54,9 @@ def _name(run: Run) -> str:
 
 def show_data(run: Run, n_rows: int) -> None:
     """What was read."""
+    features = "1 feature" if len(run.features) == 1 else f"{len(run.features)} features"
     say(
-        f"\n{_name(run)}: {n_rows:,} rows, {len(run.features)} features, target {run.target}",
+        f"\n{_name(run)}: {n_rows:,} rows, {features}, target {run.target}",
         "bold",
     )
     reading = (run.info["sweep"], run.info["hashes"]["data"])
