@@ -4,7 +4,7 @@ import pytest
 from support import measurements, quick_run
 
 from fieldlens.errors import UserError
-from fieldlens.report import effects, posterior, terms
+from fieldlens.report import effects, kriging, posterior, terms
 from fieldlens.report.style import Plate
 
 
@@ -66,4 +66,4 @@ def test_kriging_on_covenant(real_data, tmp_path):
     data = ["dataset=covenant", f"paths.data={real_data}"]
     finished = run(tmp_path, *data, "model=kriging", "explainer=none", repeats=3)
     assert finished.metrics["rmse"] <= 3.1
-    assert len(drawn(posterior, finished)["Kriging covariance"].frame) == 3
+    assert len(drawn(kriging, finished)["Kriging covariance"].frame) == 3
