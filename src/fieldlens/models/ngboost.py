@@ -135,7 +135,7 @@ class NGBoost(GapTolerantRegressor):
         return (mean, np.exp(self.log_sigma_.predict(X))) if return_std else mean
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "trees_" in state:  # a run folder of format 1 holds scikit-learn's trees
+        if "trees_" in state:  # a model stored by 0.1.0 holds scikit-learn's trees
             columns = state.pop("columns_")
             parts = zip(*map(state.pop, ["offsets_", "trees_", "weights_"]), strict=True)
             for name, (offset, trees, weights) in zip(["mean_", "log_sigma_"], parts, strict=True):

@@ -29,7 +29,7 @@ class EBM2NGB(GapTolerantRegressor):
     a and b fitted to the second stage's held-out errors (Gneiting et al., 2005).
     """
 
-    second_weight_ = 1.0  # for the stacks in run folders of format 1, which have none
+    second_weight_ = 1.0  # for stacks stored by 0.1.0, which have none
 
     def __init__(
         self,
