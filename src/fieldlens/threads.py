@@ -11,9 +11,8 @@ from typing import TypeVar
 import joblib
 from threadpoolctl import threadpool_limits
 
-from fieldlens.core import Result
-
 Item = TypeVar("Item")
+Result = TypeVar("Result")  # not core's: the first worker starts before pandas is imported
 
 _budget: ContextVar[int | None] = ContextVar("threads", default=None)
 

@@ -19,8 +19,8 @@ from typing import Any
 from joblib.externals.loky import ProcessPoolExecutor
 
 from fieldlens import threads
-from fieldlens.core import Result
 from fieldlens.errors import quiet_libraries
+from fieldlens.threads import Result
 
 PRELOADED = ("fieldlens.pipeline.unit", "fieldlens.pipeline.refit", "fieldlens.explainers.shap")
 
