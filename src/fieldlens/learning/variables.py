@@ -4,14 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from fieldlens.core import Estimator, Floats
 from fieldlens.data.dataset import EASTING, LATITUDE, LONGITUDE, NORTHING
+from fieldlens.features.layout import Layout
 from fieldlens.learning import abilities
 
 AXES = (EASTING, NORTHING)
 PLACE = "place"
+
+
+def takes_place(raw: Sequence[str]) -> bool:
+    """Whether a model with these raw columns has the place as one player, known or unknown."""
+    return set(AXES) <= set(raw)
+
+
+def is_axis(layout: Layout) -> np.ndarray:
+    """For each feature, whether it is an axis of that place."""
+    return np.isin(layout.features, AXES) & takes_place(layout.raw)
 
 
 @dataclass(frozen=True)
@@ -22,7 +34,7 @@ class Variables:
     @classmethod
     def of(cls, estimator: Estimator, features: Sequence[str], raw: Sequence[str]) -> Self:
         """A sum of models has a place if it takes the coordinates."""
-        if not (abilities.has_summands(estimator) and set(AXES) <= set(raw)):
+        if not (abilities.has_summands(estimator) and takes_place(raw)):
             return cls(tuple(features))
         name = PLACE
         while name in features:

@@ -12,20 +12,21 @@ clusters of training rows does, by its mean factors. That treats the features as
 within a cluster, and costs far less than every row would.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import roots_sh_legendre
 from sklearn.cluster import KMeans
+from sklearn.utils import gen_batches
 
 from fieldlens import threads
 from fieldlens.core import Estimator, Floats, Integers, sample_rows
-from fieldlens.data.dataset import EASTING, NORTHING
 from fieldlens.explainers.method import Attributions
 from fieldlens.explainers.shap import columns
 from fieldlens.kernels import kernel
 from fieldlens.learning.abilities import final_step
 from fieldlens.learning.model import Model
+from fieldlens.learning.variables import is_axis
 from fieldlens.models.gaussian_process import GaussianProcess
 from fieldlens.models.gaussian_process.surface import SHARES, SHARPNESS, Surface
 
@@ -40,9 +41,8 @@ def covers(estimator: Estimator) -> bool:
 
 def bump_shap(model: Model, rows: Floats, train: Floats, background: Floats | None) -> Attributions:
     surface: Surface = final_step(model.estimator).surface_
-    owners, features = columns.column_owners(model)[surface.columns], model.layout.features
-    if {EASTING, NORTHING} <= set(model.layout.raw) & set(features):  # the place is one player
-        owners = np.where(owners == features.index(NORTHING), features.index(EASTING), owners)
+    owners, axes = columns.column_owners(model)[surface.columns], is_axis(model.layout)
+    owners = np.where(axes[owners], axes.argmax(), owners)  # the first axis plays for both
     players, player_of = np.unique(owners, return_inverse=True)
     reference = sample_rows(train, USUAL_ROWS, 0) if background is None else background
     given, usual = (
@@ -58,32 +58,35 @@ def bump_shap(model: Model, rows: Floats, train: Floats, background: Floats | No
         return np.exp(np.fmax(exponents, LEAST_EXPONENT))
 
     def mean_factors(points: Floats) -> Floats:
-        return np.sum([factors(block).sum(axis=0) for block in _in_blocks(points)], 0) / len(points)
+        blocks = gen_batches(len(points), BLOCK_ROWS)
+        return np.sum([factors(points[block]).sum(axis=0) for block in blocks], 0) / len(points)
 
-    def of_block(stand_ins: Floats, heights: Floats, block: Floats) -> Floats:
-        return _shapley(factors(block), stand_ins, heights, *quadrature)
+    def of_block(stand_ins: Floats, heights: Floats, block: slice) -> Floats:
+        return _shapley(factors(points[block]), stand_ins, heights, *quadrature)
 
     usual_terms = surface.terms(usual).mean(axis=0)
-    values = columns.per_feature(surface.terms(given) - usual_terms, owners, len(features))
+    values = columns.per_feature(surface.terms(given) - usual_terms, owners, rows.shape[1])
     base = surface.intercept + usual_terms.sum()
-    groups = _clusters(usual_points) if background is None else np.arange(len(usual))
-    for some in _in_blocks(np.unique(groups)):
-        members = [usual_points[groups == group] for group in some]
+    if background is None:
+        groups = _clusters(usual_points.tobytes(), len(usual))
+    else:
+        groups = np.arange(len(usual))
+    distinct = np.unique(groups)
+    for some in gen_batches(len(distinct), BLOCK_ROWS):
+        members = [usual_points[groups == group] for group in distinct[some]]
         stand_ins = np.array([mean_factors(own) for own in members])
         weighted = np.outer([len(own) / len(usual) for own in members], heights)
         base += np.vdot(stand_ins.prod(axis=1), weighted)
         shapley = partial(of_block, stand_ins, weighted)
-        values[:, players] += np.concatenate(threads.map_threads(shapley, _in_blocks(points)))
+        values[:, players] += np.concatenate(threads.map_blocks(shapley, len(points), BLOCK_ROWS))
     return Attributions(
         "shap", model.scale.unit * values, model.scale.restore(np.full(len(rows), base))
     )
 
 
-def _in_blocks(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, -(-len(rows) // BLOCK_ROWS))
-
-
-def _clusters(points: Floats) -> Integers:
+@lru_cache(maxsize=16)  # a model's rows are explained in several calls, against the same points
+def _clusters(content: bytes, n_points: int) -> Integers:
+    points = np.frombuffer(content).reshape(n_points, -1)
     distinct, of_row, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
     if len(distinct) <= CLUSTERS:
         return of_row

@@ -20,7 +20,7 @@ from fieldlens.features.layout import Layout
 from fieldlens.learning import abilities
 from fieldlens.learning.abilities import Summand
 from fieldlens.learning.model import Model
-from fieldlens.learning.variables import AXES
+from fieldlens.learning.variables import is_axis
 
 Explain = Callable[[Model, Floats, Reference], Attributions]
 
@@ -60,9 +60,8 @@ class PartLayout(Layout):
 
 def sum_shap(model: Model, rows: Floats, reference: Reference, explain: Explain) -> Attributions:
     found, errors = _of_parts(model, rows, reference, explain)
-    is_axis = np.isin(model.layout.features, AXES) & np.isin(AXES, model.layout.raw).all()
-    if is_axis.any():
-        found.values[:, is_axis] = found.values[:, is_axis].mean(axis=1, keepdims=True)
+    if (axes := is_axis(model.layout)).any():
+        found.values[:, axes] = found.values[:, axes].mean(axis=1, keepdims=True)
     return replace(found, details={"standard_error": errors}) if errors.any() else found
 
 

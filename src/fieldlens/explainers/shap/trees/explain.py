@@ -8,7 +8,7 @@ from fieldlens.explainers.shap.trees.read import is_sum_of_trees, read
 from fieldlens.features.layout import Layout
 from fieldlens.learning.abilities import final_step, is_lightgbm, is_xgboost
 from fieldlens.learning.model import Model
-from fieldlens.learning.variables import AXES
+from fieldlens.learning.variables import is_axis
 
 MOST_SPLITS = 16_000  # what an unbounded tree grows on some 25,000 rows
 MOST_DEPTH = 20
@@ -73,8 +73,7 @@ def _players(layout: Layout, owners: Integers) -> Integers:
     """
     is_direction = np.isin(layout.features, layout.circular)[owners]
     players = np.where(is_direction, -2 - owners, np.arange(len(owners)))
-    is_axis = np.isin(layout.features, AXES) & np.isin(layout.features, layout.raw)
-    return np.where(is_axis[owners], -1, players)
+    return np.where(is_axis(layout)[owners], -1, players)
 
 
 def _by_shap(model: Model, rows: Floats) -> tuple[Floats, float]:
