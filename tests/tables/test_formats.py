@@ -124,13 +124,20 @@ def test_netcdf_stations_become_rows(tmp_path, engine):
     assert dataset.units["ozone"] == "ppb"
 
 
-def test_netcdf_brings_its_own_projection(tmp_path):
+@pytest.mark.parametrize(("unit", "metres"), [("m", 1), ("km", 1000)])
+@pytest.mark.parametrize("has_wkt", [True, False])
+def test_netcdf_brings_its_own_projection(tmp_path, unit, metres, has_wkt):
     variables = {
         name: ("obs", WELLS[name], {"grid_mapping": "crs"}) for name in ("level", "nitrate")
     }
     for axis, values in zip("xy", LAMBERT, strict=True):
-        variables[axis] = ("obs", values, {"standard_name": f"projection_{axis}_coordinate"})
-    variables["crs"] = ((), 0, CRS(2154).to_cf())
+        attributes = {"standard_name": f"projection_{axis}_coordinate", "units": unit}
+        variables[axis] = ("obs", values / metres, attributes)
+    mapping = CRS(2154).to_cf()
+    mapping |= {key: mapping[key] / metres for key in ("false_easting", "false_northing")}
+    if not has_wkt:
+        del mapping["crs_wkt"]
+    variables["crs"] = ((), 0, mapping)
     xarray.Dataset(variables).to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
     assert_holds_the_wells(loaded(tmp_path / "a.nc", "nitrate"))
 

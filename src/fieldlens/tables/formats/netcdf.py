@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fieldlens.errors import UserError
+from fieldlens.tables.cells import tidy
 from fieldlens.tables.formats.frames import read_frame
 from fieldlens.tables.formats.geodata import with_places
 from fieldlens.tables.formats.grid import Source, has_any
@@ -40,9 +41,9 @@ def read_netcdf(data: bytes, file: TableFile) -> list[Source]:
             frame = frame.drop(columns=main.dims[0])
         source = _placed(frame.apply(_decoded), opened, main)
         units = {
-            str(key): str(each.attrs["units"])
+            tidy(key): str(each.attrs["units"])
             for key, each in table.variables.items()
-            if each.attrs.get("units", "1") != "1"
+            if each.attrs.get("units", "1") != "1" and tidy(key) in source.frame
         }
     return [replace(source, units=units)]
 
@@ -61,6 +62,9 @@ def _placed(frame: pd.DataFrame, opened: Any, main: Any) -> Source:
     axes = [named.get(f"projection_{axis}_coordinate") for axis in "xy"]
     if (mapping := main.attrs.get("grid_mapping")) not in opened or not set(axes) <= set(frame):
         return read_frame(frame)
-    metres = 1000 if opened[axes[0]].attrs.get("units") == "km" else 1
-    crs = CRS.from_cf(opened[mapping].attrs).to_wkt()
+    metres = 1000 if str(opened[axes[0]].attrs.get("units")).startswith(("km", "kilom")) else 1
+    # CF gives the false easting and northing in the axes' unit, and pyproj reads them as metres.
+    described = opened[mapping].attrs
+    origin = {key: metres * value for key, value in described.items() if key.startswith("false_")}
+    crs = CRS.from_cf(described | origin).to_wkt()
     return with_places(frame.drop(columns=axes), metres * frame[axes].to_numpy(float), crs)
