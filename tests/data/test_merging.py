@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 from surveys import kept, loaded
 
+from fieldlens.data.merging import merged
+from fieldlens.data.new_rows import load_new
+from fieldlens.data.spec import DatasetSpec
 from fieldlens.errors import UnclearFileError, UserError
 
 RNG = np.random.default_rng(0)
@@ -63,3 +66,12 @@ def test_stations_are_not_merged_unasked():
 def test_a_step_that_cannot_be_taken_is_refused(keys):
     with pytest.raises(UserError, match=r"dataset\.resample"):
         loaded(readings("h", 30), **keys)
+
+
+@pytest.mark.parametrize(("column", "lacking"), [("at", "time"), ("site", "group")])
+def test_a_new_row_that_cannot_be_merged_is_named(column, lacking):
+    table = readings("20min", 90).assign(site=["quay", "park"] * 45)
+    recipe = loaded(table, resample="2h", group="site").recipe
+    table.loc[6, column] = None
+    with pytest.raises(UserError, match=f"row 7 has no {lacking}"):
+        merged(load_new(table, recipe)[0], DatasetSpec(resample="2h"))

@@ -45,8 +45,12 @@ def merged(
     rows = dataset.table.index
     if spec.aggregate or spec.resample:
         key = "dataset.resample" if spec.resample else "dataset.aggregate"
-        if (time := dataset.require(TIME, key)).isna().any():
-            raise UserError("The model merges rows by their time, so every new row needs one.")
+        time = dataset.require(TIME, key)
+        for column in (TIME, GROUP):
+            if (lacks := context[column].isna()).any():
+                raise UserError(
+                    f"The model merges rows by {key}, but row {lacks.idxmax() + 1} has no {column}."
+                )
         if spec.resample:
             rows = time.sort_values(kind="stable").index
             time = step_starts(context, spec.resample)
