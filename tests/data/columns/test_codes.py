@@ -56,6 +56,20 @@ def test_codes_are_found_whatever_lies_beside_them(kind, written, beside):
     assert find_codes(Tally.of(values)) == sorted(written)
 
 
+HEAPED_SIZES = {64: 1, 96: 1, 256: 13, 384: 2, 512: 22, 768: 10, 1000: 38, 1310: 2, 1500: 1}
+HEAPED_SIZES |= {2000: 54, 2300: 1, 2620: 2, 3000: 1, 3100: 2, 4000: 22, 5240: 2, 8000: 20}
+TOWN_RATES = {rate: 1 + rate % 7 for rate in range(190, 440, 6)}
+
+
+@pytest.mark.parametrize(
+    "rows", [HEAPED_SIZES | {24_000: 7}, TOWN_RATES | {666: 132, 711: 3}], ids=["heaps", "level"]
+)
+@pytest.mark.parametrize("written", [[], [-999], [99_999]])
+def test_a_repeated_value_among_other_heaps_or_levels_is_real(rows, written):
+    values = np.concatenate([np.repeat(list(rows), list(rows.values())), written * 4])
+    assert find_codes(Tally.of(values)) == written
+
+
 @pytest.fixture
 def buoy():
     rng = np.random.default_rng(2)

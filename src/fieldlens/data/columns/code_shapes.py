@@ -68,8 +68,10 @@ class Tally:
         steps, counts = np.diff(self.values[edge]), self.counts[edge]
         if np.sort(steps)[-3] < 1.5 * steps.min():  # a scale filled to its end, but for two strays
             return 1
-        # Without single values, rows are replicates or the column describes sites.
-        return float(np.median(counts) if counts.min() == 1 else counts.max())
+        if counts.min() > 1:  # rows are replicates, or the column describes sites
+            return float(counts.max())
+        # Values heap at round numbers or standard sizes. One heap may be a cap, and says nothing.
+        return float(max(np.median(counts), np.sort(counts)[-2] / _LEAST_REPEATS))
 
 
 def find_codes(tally: Tally, fillers_only: bool = False) -> list[float]:
@@ -124,6 +126,9 @@ def _is_code(value: float, count: int, rest: Tally) -> bool:
     is_filler = value in FILLERS
     if value < 0 <= low and _is_lone_negative(value, count, is_filler, rest, companions):
         return True
+    # A filler ends its field's range, so a real level just beyond shows it to be a plain number.
+    beyond = rest.between(value * (1 + _NEAR), 2 * value - middle)
+    is_filler &= not (rest.counts[beyond] >= _LEAST_REPEATS).any()
     far = _FAR_IF_FILLER if is_filler else _FAR_IF_ZERO if value == 0 < low else _FAR
     if max(value - high, low - value) <= max(far * (high - low), abs(value) / 4):
         return False
