@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from fieldlens.data.dataset import EASTING, GROUP, NORTHING, TRANSMITTER, TX_POWER, Dataset
+from fieldlens.data.dataset import GROUP, PLACE, TRANSMITTER, TX_POWER, Dataset
 from fieldlens.errors import Check, UserError, folded, listing
 from fieldlens.features.link import KEYS, Setting
 from fieldlens.features.masts import KnownMasts
@@ -119,7 +119,7 @@ def for_masts(
     if known and tells_masts_apart and TRANSMITTER not in inputs:
         # It saw one mast, so it would lend that one's local shadows to any other.
         is_own = ~known.are_new(context)
-        inputs = inputs.assign(**inputs.filter([EASTING, NORTHING]).where(is_own, axis=0))
+        inputs = inputs.assign(**inputs.filter(PLACE).where(is_own, axis=0))
     if known is None or model.transform != "none":
         yield predictor, inputs
         return

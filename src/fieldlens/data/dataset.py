@@ -19,7 +19,7 @@ TIME = "time"  # without a zone; UTC if the file gave zones
 UTC_OFFSET = "utc_offset"  # hours that the file's clock is ahead of TIME, if it ever is
 ISSUED = "issue_time"  # of a forecast, like TIME; missing if no target had been measured by then
 LONGITUDE, LATITUDE = "longitude", "latitude"  # degrees, WGS 84
-EASTING, NORTHING = "easting", "northing"  # metres, on a plane (see `planes`)
+EASTING, NORTHING = PLACE = ["easting", "northing"]  # metres, on a plane (see `planes`)
 DISTANCE, ANGLE, TRANSMITTER = "distance", "angle", "transmitter"  # metres, degrees, text
 # The radio link, as far as the config gives it (see `fieldlens.features.link`).
 FREQUENCY, TX_POWER = "link_frequency", "link_tx_power"  # MHz, dBm

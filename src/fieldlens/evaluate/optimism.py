@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from fieldlens.core import Table, sample_rows
-from fieldlens.data.dataset import EASTING, GROUP, NORTHING, TIME
+from fieldlens.data.dataset import GROUP, PLACE, TIME
 from fieldlens.errors import Check
 from fieldlens.splits.auto import most_honest
 from fieldlens.splits.scheme import Scheme
@@ -46,7 +46,7 @@ def nearness(scheme: Scheme) -> Iterator[Table | Check]:
 
 
 def _metres(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
-    train_points, test_points = (rows[[EASTING, NORTHING]].dropna() for rows in (train, test))
+    train_points, test_points = (rows[PLACE].dropna() for rows in (train, test))
     return KDTree(train_points.drop_duplicates()).query(test_points)[0]
 
 

@@ -37,7 +37,7 @@ class ErrorQuantiles:
             np.array([np.quantile(errors[rows], levels, method="hazen") for rows in bands]),
         )
 
-    def above(self, limit: float, output: Floats, std: Floats | None) -> Floats:
+    def above(self, limit: float, output: Floats, std: Floats | float | None) -> Floats:
         """For each row, the probability that the observed value is above the limit."""
         needed, levels = (limit - output) / _unit(std), _levels(self.quantiles.shape[1])
         below = np.zeros(len(output))
@@ -51,5 +51,5 @@ def _levels(count: int) -> Floats:
     return (np.arange(count) + 0.5) / count
 
 
-def _unit(std: Floats | None) -> Floats | float:
+def _unit(std: Floats | float | None) -> Floats | float:
     return 1.0 if std is None else np.fmax(std, np.finfo(float).tiny ** 0.5)

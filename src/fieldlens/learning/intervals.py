@@ -46,6 +46,8 @@ class Prediction:
     columns: pd.DataFrame  # `predicted`, and where they apply `lower`, `upper`, `std`, `p_exceed`
     normal: tuple[Floats, Floats] | None  # mean and SD on the fitted scale, if the model has them
     clipped_by: Floats  # what the bounds added to the model's output, on the fitted scale
+    output: Floats  # within the bounds, on the fitted scale
+    half_width: Floats | None  # of the interval around the output
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,11 @@ class Calibration:
     errors: ErrorQuantiles | None = None
     threshold: float | None = None
 
-    def predict(self, model: Model, values: Floats) -> Prediction:
-        """Under a log transform `predicted` is the median, and `std` is that of the log-normal."""
+    def predict(self, model: Model, values: Floats, widening: Floats | float = 1.0) -> Prediction:
+        """Under a log transform `predicted` is the median, and `std` is that of the log-normal.
+
+        `widening` is a factor on the margins, and on the errors unless an SD scales them already.
+        """
         std = half_width = None
         if abilities.has_distribution(model.estimator):
             unbounded, std = model.distribution(values)
@@ -70,7 +75,7 @@ class Calibration:
             unbounded = model.output(values)
         output = self.bounds.clip_output(unbounded, model.transform)
         if self.margins:
-            half_width = self.margins.at(output)
+            half_width = widening * self.margins.at(output)
         ends = {"predicted": output}
         if half_width is not None:
             ends |= {"lower": output - half_width, "upper": output + half_width}
@@ -82,18 +87,19 @@ class Calibration:
                 variance = np.expm1(variance) * np.exp(2 * output + variance)
             columns["std"] = np.sqrt(variance)
         if self.threshold is not None:
-            own_std = None if std is None else std / self.std_factor
-            columns["p_exceed"] = self._above(self.threshold, model.transform, output, own_std)
-        return Prediction(columns, None if std is None else (output, std), output - unbounded)
+            unit = widening if std is None else std / self.std_factor
+            columns["p_exceed"] = self._above(self.threshold, model.transform, output, unit)
+        normal = None if std is None else (output, std)
+        return Prediction(columns, normal, output - unbounded, output, half_width)
 
     def _above(
-        self, threshold: float, transform: Transform, output: Floats, std: Floats | None
+        self, threshold: float, transform: Transform, output: Floats, unit: Floats | float
     ) -> Floats | float:
         if self.errors is None:  # too few rows for inner folds
             return np.nan
         if not self.bounds.low <= threshold < self.bounds.high:
             return float(threshold < self.bounds.low)
-        return self.errors.above(FORWARD[transform](np.array([threshold])).item(), output, std)
+        return self.errors.above(FORWARD[transform](np.array([threshold])).item(), output, unit)
 
 
 @dataclass(frozen=True, kw_only=True)

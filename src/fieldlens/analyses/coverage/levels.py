@@ -13,9 +13,9 @@ from fieldlens.analyses.coverage.servers import Server
 from fieldlens.analyses.maps import survey_keys
 from fieldlens.analyses.maps.choice import Choice, Panel, choices_for
 from fieldlens.analyses.maps.extent import Area
-from fieldlens.analyses.maps.inputs import PLACE, CellInputs
+from fieldlens.analyses.maps.inputs import CellInputs
 from fieldlens.analyses.masts import for_masts, held_out_rmse, known_masts
-from fieldlens.data.dataset import DISTANCE, GROUP, TRANSMITTER
+from fieldlens.data.dataset import DISTANCE, GROUP, PLACE, TRANSMITTER
 from fieldlens.errors import UserError
 from fieldlens.evaluate.formulas import Errors
 from fieldlens.store.run import Run

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fieldlens.analyses.maps.inputs import PLACE
 from fieldlens.analyses.masts import NEW_MAST, MastKeys
-from fieldlens.data.dataset import GROUP, LATITUDE, LONGITUDE, TRANSMITTER, TX_POWER, Dataset
+from fieldlens.data.dataset import GROUP, LATITUDE, LONGITUDE, PLACE, TRANSMITTER, TX_POWER, Dataset
 from fieldlens.features.link import KEYS
 from fieldlens.features.polar import Polar
 from fieldlens.features.transmitters import Site, site_places

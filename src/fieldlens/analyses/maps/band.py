@@ -40,27 +40,17 @@ class Bands:
     def columns(self, values: Floats, cells: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
         """The predictions for these inputs, which are those at the places `cells`."""
         predictor, model = self.predictor, self.predictor.model
-        prediction = predictor.calibration.predict(model, values)
-        columns, forward = prediction.columns, FORWARD[model.transform]
-        if "lower" not in columns:
-            return columns
-        output, std = prediction.normal or (forward(columns["predicted"].to_numpy()), None)
-        if predictor.margins is None:
-            assert std is not None
-            half_width, widening = self._z * std, np.ones(1)
-        else:
+        widening = np.ones(1)
+        if predictor.margins:
             widening = np.interp(_distances(cells, measured), *self._widening)
-            half_width = widening * predictor.margins.at(output)
-            columns["lower"], columns["upper"] = self._ends(output, half_width)
-            limit, bounds = predictor.threshold, predictor.bounds
-            # An SD, where there is one, scales the errors already.
-            errors = predictor.errors if std is None else None
-            if errors and limit is not None and bounds.low <= limit < bounds.high:
-                columns[EXCEEDS] = errors.above(forward(np.array([limit])).item(), output, widening)
-        if self.noise:
-            field = self._ends(output, half_width * np.sqrt(self._field_share(std, widening)))
-            columns[FIELD_LOWER], columns[FIELD_UPPER] = field
-        return columns
+        found = predictor.calibration.predict(model, values, widening)
+        if found.half_width is not None and self.noise:
+            std = found.normal[1] if found.normal else None
+            reach = found.half_width * np.sqrt(self._field_share(self.noise, std, widening))
+            ends = {FIELD_LOWER: found.output - reach, FIELD_UPPER: found.output + reach}
+            for name, end in ends.items():
+                found.columns[name] = predictor.bounds.clip(INVERSE[model.transform](end))
+        return found.columns
 
     @cached_property
     def noise(self) -> Noise | None:
@@ -80,13 +70,12 @@ class Bands:
         # Close pairs may lie where the noise is greatest, but it is only a part of the errors.
         return replace(noise, variance=min(noise.variance, np.mean(errors["error"] ** 2)))
 
-    def _field_share(self, std: Floats | None, widening: Floats) -> Floats:
+    def _field_share(self, found: Noise, std: Floats | None, widening: Floats) -> Floats:
         """F / V. As a difference, F cannot be known to be less than the standard error of N.
 
         Kriging knows better, and its own N counts as far as it is within that error.
         """
-        assert self.noise
-        model, noise, least = self.predictor.model, self.noise.variance, self.noise.error
+        model, noise, least = self.predictor.model, found.variance, found.error
         own = abilities.noise_variance(model.estimator)
         if own is None or std is None or self.predictor.margins:
             variance = widening**2 * self._unit_variance
@@ -107,17 +96,8 @@ class Bands:
         if predictor.margins is None:
             return max(predictor.std_factor**-2, 1)
         squares = np.mean(predictor.margins.at(errors["output"].to_numpy()) ** 2)
-        return max(self._z**2 * self._unit_variance / squares, 1) if squares else 1
-
-    @property
-    def _z(self) -> float:
-        return ndtri((1 + self.predictor.level) / 2)
-
-    def _ends(self, output: Floats, half_width: Floats) -> list[Floats]:
-        inverse = INVERSE[self.predictor.model.transform]
-        return [
-            self.predictor.bounds.clip(inverse(output + it)) for it in (-half_width, half_width)
-        ]
+        z = ndtri((1 + predictor.level) / 2)
+        return max(z**2 * self._unit_variance / squares, 1) if squares else 1
 
     @cached_property
     def _errors(self) -> pd.DataFrame:

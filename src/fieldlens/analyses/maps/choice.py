@@ -10,10 +10,10 @@ import pandas as pd
 
 from fieldlens.analyses.maps.band import Bands
 from fieldlens.analyses.maps.extent import Area
-from fieldlens.analyses.maps.inputs import PLACE, CellInputs, written
+from fieldlens.analyses.maps.inputs import CellInputs, written
 from fieldlens.analyses.maps.models import MapModel, own_model
 from fieldlens.analyses.maps.position import PositionModel, validation_scheme
-from fieldlens.data.dataset import GROUP, TRANSMITTER, Dataset
+from fieldlens.data.dataset import GROUP, PLACE, TRANSMITTER, Dataset
 from fieldlens.features.polar import Polar
 from fieldlens.splits.scheme import Scheme
 from fieldlens.splits.sites import without_jitter

@@ -16,7 +16,7 @@ from fieldlens.analyses.maps.cell_table import CellTable
 from fieldlens.analyses.maps.grid import Grid, round_size, two_digits
 from fieldlens.analyses.maps.system import MapSystem
 from fieldlens.core import Floats, Integers
-from fieldlens.data.dataset import EASTING, LATITUDE, LONGITUDE, NORTHING, Dataset
+from fieldlens.data.dataset import EASTING, LATITUDE, LONGITUDE, PLACE, Dataset
 from fieldlens.data.outline import reach_of, read_outline
 from fieldlens.data.places.apart import far_apart
 from fieldlens.data.places.planes import nearest_region
@@ -83,7 +83,7 @@ class Region:
         if self.table:
             points, half = self.table.points, self.table.spacing / 2
             return [Area(self, rows, _bounds(points[it], half)) for it in self._apart(points)]
-        areas, places = [], rows.context[[EASTING, NORTHING]].to_numpy()
+        areas, places = [], rows.context[PLACE].to_numpy()
         for part in far_apart(places):
             points = self.system.of((own := rows.take(part)).context)
             metres = self.system.metres(points[:, 1].mean())

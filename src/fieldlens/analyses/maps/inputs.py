@@ -10,20 +10,10 @@ import pandas as pd
 
 from fieldlens.analyses.maps.extent import Area
 from fieldlens.analyses.maps.restated import Formula, restating
-from fieldlens.data.dataset import (
-    ANGLE,
-    DISTANCE,
-    EASTING,
-    GROUP,
-    LATITUDE,
-    LONGITUDE,
-    NORTHING,
-    Dataset,
-)
+from fieldlens.data.dataset import ANGLE, DISTANCE, GROUP, LATITUDE, LONGITUDE, PLACE, Dataset
 from fieldlens.features.step import Step
 from fieldlens.tables.projection import WGS84, transformed
 
-PLACE = [EASTING, NORTHING]
 POSITION = (*PLACE, LONGITUDE, LATITUDE, DISTANCE, ANGLE)
 
 

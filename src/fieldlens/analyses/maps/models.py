@@ -9,9 +9,9 @@ import pandas as pd
 from sklearn.utils import gen_batches
 
 from fieldlens.analyses.maps.band import Bands
-from fieldlens.analyses.maps.inputs import PLACE, CellInputs, typical
+from fieldlens.analyses.maps.inputs import CellInputs, typical
 from fieldlens.core import sample_rows
-from fieldlens.data.dataset import GROUP
+from fieldlens.data.dataset import GROUP, PLACE
 from fieldlens.data.transforms import FORWARD
 from fieldlens.errors import UserError
 from fieldlens.evaluate.formulas import Errors

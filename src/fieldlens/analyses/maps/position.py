@@ -8,9 +8,8 @@ from pkgutil import resolve_name
 import numpy as np
 import pandas as pd
 
-from fieldlens.analyses.maps.inputs import PLACE
 from fieldlens.core import Fold, Integers, digest, hash_frames, sample_rows, seed_for
-from fieldlens.data.dataset import DISTANCE, GROUP, Dataset
+from fieldlens.data.dataset import DISTANCE, GROUP, PLACE, Dataset
 from fieldlens.data.rows import inliers
 from fieldlens.errors import TooFewRowsError
 from fieldlens.features.inputs import model_inputs

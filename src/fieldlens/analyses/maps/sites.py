@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.analyses.maps.extent import Area
-from fieldlens.analyses.maps.inputs import PLACE, CellInputs, own_coordinates
+from fieldlens.analyses.maps.inputs import CellInputs, own_coordinates
 from fieldlens.analyses.maps.models import MapModel
 from fieldlens.analyses.maps.suggest import next_sites
-from fieldlens.data.dataset import LATITUDE, LONGITUDE
+from fieldlens.data.dataset import LATITUDE, LONGITUDE, PLACE
 
 
 def sites_in(inputs: CellInputs, cells: pd.Index, kriging: MapModel, count: int) -> pd.DataFrame:

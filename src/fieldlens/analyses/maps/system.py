@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.core import Floats
-from fieldlens.data.dataset import EASTING, LATITUDE, LONGITUDE, NORTHING, Dataset, place_context
+from fieldlens.data.dataset import LATITUDE, LONGITUDE, PLACE, Dataset, place_context
 from fieldlens.data.places.planes import EARTH_RADIUS
 from fieldlens.errors import UserError
 from fieldlens.tables.projection import LOCAL, NMEA, WGS84, transformed
@@ -71,7 +71,7 @@ class MapSystem:
     def of(self, context: pd.DataFrame) -> Floats:
         """The points of these rows. Across the 180th meridian, longitudes go on past 180."""
         if self.crs is None:
-            return context[[EASTING, NORTHING]].to_numpy()
+            return context[PLACE].to_numpy()
         x, y = transformed(context[[LONGITUDE, LATITUDE]], WGS84, self.crs)
         if np.isinf(x).any():
             raise UserError(f"maps.crs: some places lie outside {self.name}.")

@@ -15,7 +15,7 @@ from fieldlens.analyses.subareas.clusters import OBSERVED, cluster, cluster_tabl
 from fieldlens.analyses.subareas.contrast import CLUSTER, SIDES, Contrast
 from fieldlens.analyses.subareas.squares import EXPLAINED, SCOPE, default_side, ranked_squares
 from fieldlens.core import Table, seed_for
-from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, NORTHING, TRANSMITTER
+from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, PLACE, TRANSMITTER
 from fieldlens.errors import Check
 from fieldlens.store.run import Run
 
@@ -87,7 +87,7 @@ class SubAreas(Analysis):
 def _places(run: Run, attributions: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Every measured row with a position. Its `group` is that of the model that predicts it."""
     places = run.context.assign(**{OBSERVED: run.rows[run.target], EXPLAINED: False})
-    places = places.dropna(subset=[EASTING, NORTHING, OBSERVED])
+    places = places.dropna(subset=[*PLACE, OBSERVED])
     for values in attributions:
         places[EXPLAINED] |= places.index.isin(values.index)
     places[TRANSMITTER] = places.get(TRANSMITTER, NO_GROUP)

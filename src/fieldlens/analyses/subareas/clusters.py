@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.core import Floats, Integers, Table
-from fieldlens.data.dataset import EASTING, NORTHING, TRANSMITTER
+from fieldlens.data.dataset import PLACE, TRANSMITTER
 
 OBSERVED = "observed"
 POSITION_WEIGHT = 0.5
@@ -61,7 +61,7 @@ def _scaled(rows: pd.DataFrame) -> Floats:
         values = rows[columns].to_numpy()
         return (values - values.mean(axis=0)) / (np.sqrt(values.var(axis=0).sum()) or 1)
 
-    position, target = to_unit_spread([EASTING, NORTHING]), to_unit_spread([OBSERVED])
+    position, target = to_unit_spread(PLACE), to_unit_spread([OBSERVED])
     return np.hstack([POSITION_WEIGHT * position, target])
 
 

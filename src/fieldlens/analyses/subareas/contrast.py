@@ -17,7 +17,7 @@ import pandas as pd
 from fieldlens.analyses.subareas.clusters import OBSERVED
 from fieldlens.analyses.subareas.squares import EXPLAINED
 from fieldlens.core import Table
-from fieldlens.data.dataset import EASTING, GROUP, LATITUDE, LONGITUDE, NORTHING, TRANSMITTER
+from fieldlens.data.dataset import GROUP, LATITUDE, LONGITUDE, PLACE, TRANSMITTER
 from fieldlens.data.transforms import FORWARD
 from fieldlens.store.attributions import meaning, on_one_scale
 from fieldlens.store.run import Run
@@ -100,7 +100,7 @@ def _usual(levels: pd.Series) -> str:
 
 
 def _extent(area: pd.DataFrame) -> pd.DataFrame:
-    x, y = (LONGITUDE, LATITUDE) if LONGITUDE in area else (EASTING, NORTHING)
+    x, y = (LONGITUDE, LATITUDE) if LONGITUDE in area else PLACE
     extent = {
         TRANSMITTER: area[TRANSMITTER].iloc[0],
         GROUP: area[GROUP].iloc[0],

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.analyses.subareas.clusters import OBSERVED
-from fieldlens.data.dataset import EASTING, NORTHING
+from fieldlens.data.dataset import PLACE
 
 # Columns of `places`: the rows that may share a square, and those that have attributions.
 SCOPE, EXPLAINED = "scope", "explained"
@@ -32,7 +32,7 @@ def default_side(places: pd.DataFrame) -> float:
 
 def ranked_squares(places: pd.DataFrame, side: float) -> Iterator[pd.DataFrame]:
     """The rows of each square, starting with the most varied. Squares overlap."""
-    cells = np.floor(places[[EASTING, NORTHING]].to_numpy() * STEPS / side).astype(np.int64)
+    cells = np.floor(places[PLACE].to_numpy() * STEPS / side).astype(np.int64)
     scope = places[SCOPE].to_numpy()
     scored = pd.concat(_scores(places, cells, shift) for shift in product(range(STEPS), repeat=2))
     for square_scope, *corner in scored.sort_values(ascending=False, kind="stable").index:
@@ -56,6 +56,6 @@ def _reach(places: pd.DataFrame, neighbours: int) -> float:
 
     distances = []
     for _, rows in places.groupby(SCOPE):
-        points = rows[[EASTING, NORTHING]].drop_duplicates().to_numpy()
+        points = rows[PLACE].drop_duplicates().to_numpy()
         distances.append(KDTree(points).query(points, [min(neighbours, len(points))])[0])
     return float(np.median(np.concatenate(distances)))

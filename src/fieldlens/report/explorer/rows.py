@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from fieldlens.data.dataset import EASTING, NORTHING, TIME, local_times
+from fieldlens.data.dataset import EASTING, PLACE, TIME, local_times
 from fieldlens.report.figures.explained import comparable_attributions, fitted_scale, title
 from fieldlens.report.style import label
 from fieldlens.store.attributions import meaning
@@ -40,9 +40,9 @@ class PageRows:
         columns |= {"row": lines["row"], "group": codes}
         if TIME in context:
             columns["time"] = (local_times(context) - pd.Timestamp(0)) / pd.Timedelta("1ms")
-        if EASTING in context and len(context[[EASTING, NORTHING]].drop_duplicates()) > 1:
-            corner = context[[EASTING, NORTHING]].min()
-            columns |= {name: context[name] - corner[name] for name in (EASTING, NORTHING)}
+        if EASTING in context and len(context[PLACE].drop_duplicates()) > 1:
+            corner = context[PLACE].min()
+            columns |= {name: context[name] - corner[name] for name in PLACE}
         levels: list[list[str] | None] = []
         for number, name in enumerate(features):
             values, names = _as_numbers(rows[name])

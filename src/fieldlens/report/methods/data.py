@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from fieldlens.data.dataset import EASTING, GROUP, ISSUED, NORTHING, TIME, local_times
+from fieldlens.data.dataset import EASTING, GROUP, ISSUED, PLACE, TIME, local_times
 from fieldlens.data.spec import listed
 from fieldlens.errors import listing
 from fieldlens.features.step import STEPS
@@ -24,7 +24,7 @@ def data(run: Run) -> Iterator[str]:
         by = listing([named(name) for name in listed(run.settings.dataset.group)])
         extent += f" in {groups:,} groups" + (f" (by {by})" if by else "")
     if EASTING in context:
-        extent += f" at {len(context[[EASTING, NORTHING]].drop_duplicates()):,} positions"
+        extent += f" at {len(context[PLACE].drop_duplicates()):,} positions"
     if TIME in context:
         times = local_times(context)
         extent += f", from {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}"

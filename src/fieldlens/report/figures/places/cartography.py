@@ -17,7 +17,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from fieldlens.analyses.maps.system import MapSystem
 from fieldlens.core import Floats
-from fieldlens.data.dataset import EASTING, NORTHING
+from fieldlens.data.dataset import PLACE
 from fieldlens.report.style import panels
 from fieldlens.store.geotiff import Surface
 
@@ -59,7 +59,7 @@ def map_panels(
 
 def _view(places: pd.DataFrame | Floats, system: MapSystem) -> tuple[Floats, Floats]:
     """The centre of a map that shows these places, and its width and height in metres."""
-    points = places[[EASTING, NORTHING]].to_numpy() if isinstance(places, pd.DataFrame) else places
+    points = places[PLACE].to_numpy() if isinstance(places, pd.DataFrame) else places
     centre = (np.nanmin(points, axis=0) + np.nanmax(points, axis=0)) / 2
     metres = system.metres(centre[1])
     sides = 2 * (np.nanmax(points, axis=0) - centre) * metres

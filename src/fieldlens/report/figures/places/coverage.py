@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from fieldlens.analyses.coverage import CHANCE, FILE, LEVEL, SERVER
 from fieldlens.analyses.masts import what_to_expect
-from fieldlens.data.dataset import EASTING, NO_GROUP, NORTHING, TRANSMITTER
+from fieldlens.data.dataset import NO_GROUP, PLACE, TRANSMITTER
 from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.marks import short
 from fieldlens.report.figures.places.cartography import (
@@ -58,7 +58,7 @@ def coverage_map(run: Run, table: pd.DataFrame, servers: pd.DataFrame) -> Drawin
     figure.legend(handles=keys, loc="outside lower center", ncols=3)
     figure.set_figheight(figure.get_figheight() + 0.3)
     caption = _caption(run, facts, servers["is_new"].any())
-    yield ReportFigure("map_coverage", "Coverage", caption, figure, [EASTING, NORTHING, run.target])
+    yield ReportFigure("map_coverage", "Coverage", caption, figure, [*PLACE, run.target])
 
 
 def _threshold(facts: pd.Series) -> str:

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from fieldlens.analyses.box import in_box
 from fieldlens.analyses.maps import Maps
 from fieldlens.analyses.maps.system import MapSystem
-from fieldlens.data.dataset import EASTING, GROUP, NORTHING
+from fieldlens.data.dataset import EASTING, GROUP, PLACE
 from fieldlens.data.places.apart import far_apart
 from fieldlens.report.figures import Drawings
 from fieldlens.report.figures.explained import fitted_scale, main_attributions
@@ -28,7 +28,6 @@ from fieldlens.report.style import ReportFigure, label, thinned
 from fieldlens.store.models import INDEX
 from fieldlens.store.run import Run
 
-PLACE = [EASTING, NORTHING]
 MOST_PLACES = 20_000
 OTHER = "other features"
 
@@ -48,7 +47,7 @@ def measurements(run: Run) -> Drawings:
         "Measurements",
         f"Mean {run.target} at each place.{strays}{'' if 'surfaces' in run.tables else flat}",
         figure,
-        columns=[EASTING, NORTHING, run.target],
+        columns=[*PLACE, run.target],
     )
 
 
@@ -65,7 +64,7 @@ def residuals(run: Run) -> Drawings:
         "Mean error at each place: red where the model predicts too little, blue where too much. "
         f"A patch of one colour is a local effect that the features do not capture.{strays}",
         figure,
-        columns=[EASTING, NORTHING, run.target],
+        columns=[*PLACE, run.target],
     )
 
 
@@ -83,7 +82,7 @@ def place_effect(run: Run) -> Drawings:
         f"What the place adds to the prediction ({method}) beyond the other features, for the "
         f"explained rows: red raises it, blue lowers it.{strays}",
         figure,
-        columns=[EASTING, NORTHING, run.target],
+        columns=[*PLACE, run.target],
     )
 
 
@@ -110,7 +109,7 @@ def dominant_features(run: Run) -> Drawings:
         f"The feature with the largest mean absolute attribution ({method}), at the places of the "
         f"explained rows. The legend gives each feature's share of those places.{strays}",
         figure,
-        columns=[EASTING, NORTHING, run.target],
+        columns=[*PLACE, run.target],
     )
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from fieldlens.analyses.subareas.contrast import CLUSTER, HIGHER, LOWER
-from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, NORTHING, TRANSMITTER
+from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, NORTHING, PLACE, TRANSMITTER
 from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.explained import fitted_scale, title
 from fieldlens.report.figures.marks import bars, short, zero_line
@@ -41,7 +41,7 @@ def clusters(run: Run, members: pd.DataFrame) -> Drawings:
             "legend gives each cluster's mean. Where clusters meet, the level changes; numbered "
             "squares mark the sub-areas that are explained below.",
             figure,
-            columns=[EASTING, NORTHING, run.target],
+            columns=[*PLACE, run.target],
         )
 
 
@@ -83,7 +83,7 @@ def subarea_maps(run: Run, members: pd.DataFrame) -> Drawings:
         f"Each sub-area's rows fall into a cluster of lower (blue) and of higher (orange) "
         f"{run.target}. Filled rows were held out and explained; the tables and bars use them.",
         figure,
-        columns=[EASTING, NORTHING, run.target],
+        columns=[*PLACE, run.target],
     )
 
 
@@ -153,7 +153,7 @@ def opposing_bars(run: Run, contributions: pd.DataFrame, areas: pd.DataFrame) ->
 
 
 def _located(run: Run, members: pd.DataFrame) -> pd.DataFrame:
-    places = run.context[[EASTING, NORTHING]].assign(observed=run.rows[run.target])
+    places = run.context[PLACE].assign(observed=run.rows[run.target])
     return members.join(places, on="row")
 
 
@@ -173,7 +173,7 @@ def _draw_clusters(axes: Axes, rows: pd.DataFrame, means: pd.Series) -> None:
 def _mark_subareas(axes: Axes, run: Run, rows: pd.DataFrame) -> None:
     if (members := run.table("subarea_rows")) is None:
         return
-    centres = members.merge(rows, on="row").groupby("subarea")[[EASTING, NORTHING]].mean()
+    centres = members.merge(rows, on="row").groupby("subarea")[PLACE].mean()
     axes.scatter(
         centres[EASTING], centres[NORTHING], s=170, marker="s", c="none", edgecolors="black"
     )

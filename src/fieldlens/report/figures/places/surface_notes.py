@@ -7,7 +7,7 @@ from textwrap import shorten
 import pandas as pd
 
 from fieldlens.analyses.maps.system import MapSystem
-from fieldlens.data.dataset import EASTING, NORTHING
+from fieldlens.data.dataset import PLACE
 from fieldlens.errors import listing
 from fieldlens.report.figures.marks import short
 from fieldlens.report.style import ReportTable, named
@@ -52,7 +52,7 @@ def note(described: pd.DataFrame, system: MapSystem) -> str:
     lacking = _listed(name for names in described["lacks"] for name in names.split(", "))
     names_by_note = defaultdict(list)
     for line in described.to_dict("records"):
-        others = [name for name in line["varied"].split(", ") if name not in (EASTING, NORTHING)]
+        others = [name for name in line["varied"].split(", ") if name not in PLACE]
         model = line["model"] if line["is_own"] else f"kriging on {_listed(['position', *others])}"
         fixed = f" Fixed on this map: {shorten(line['held'], 140)}." if line["held"] else ""
         names_by_note[f"Model: {model}.{fixed}"].append(line["name"])

@@ -20,7 +20,7 @@ from fieldlens.analyses.maps.band import EXCEEDS, FIELD_LOWER, FIELD_UPPER
 from fieldlens.analyses.maps.models import OUTSIDE
 from fieldlens.analyses.maps.system import MapSystem
 from fieldlens.core import Floats
-from fieldlens.data.dataset import EASTING, GROUP, NORTHING, TRANSMITTER
+from fieldlens.data.dataset import GROUP, PLACE, TRANSMITTER
 from fieldlens.errors import percent
 from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.marks import survey_name
@@ -78,7 +78,7 @@ def surfaces(run: Run, described: pd.DataFrame) -> Drawings:
             "leaves it out: it is for the field itself. Grey cells are outside the model's area of "
             "applicability (Meyer and Pebesma, 2021), where the held-out scores do not hold.",
             _figure(run, described.iloc[part].sort_values("name"), stored, quantities),
-            columns=[EASTING, NORTHING, run.target],
+            columns=[*PLACE, run.target],
         )
     yield notes.assumptions(described)
     if (sites := run.table("next_sites")) is not None:
