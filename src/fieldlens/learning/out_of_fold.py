@@ -60,19 +60,29 @@ def _gathered(answers: Sequence[Any], folds: Sequence[Fold]) -> HeldOut:
     return HeldOut(np.concatenate(tests), numbers, *columns)
 
 
+def predict_folds(
+    predict: Callable[[Integers, Integers], Any], n_rows: int, folds: Sequence[Fold]
+) -> HeldOut:
+    """For an estimator's own use: what `predict(train, test)` answers on every fold."""
+    try:
+        return _gathered(on_folds(np.arange(n_rows), [(predict, fold) for fold in folds]), folds)
+    except TooFewRowsError as error:
+        raise TooFewRowsError(f"An inner fold of the {n_rows} rows is too small. {error}") from None
+
+
+def refitted(estimator: Estimator, X: pd.DataFrame, y: Floats) -> Estimator:
+    return use_thread_budget(clone(estimator)).fit(X, y)
+
+
 def held_out(
     estimator: Estimator, X: pd.DataFrame, y: Floats, folds: Sequence[Fold], **options: Any
 ) -> HeldOut:
-    """For an estimator's own use: what `predict(..., **options)` gives on every fold."""
+    """What `predict(..., **options)` gives on every fold, from a copy fitted without it."""
 
     def predict(train: Integers, test: Integers) -> Any:
-        fitted = use_thread_budget(clone(estimator)).fit(X.iloc[train], y[train])
-        return fitted.predict(X.iloc[test], **options)
+        return refitted(estimator, X.iloc[train], y[train]).predict(X.iloc[test], **options)
 
-    try:
-        return _gathered(on_folds(np.arange(len(y)), [(predict, fold) for fold in folds]), folds)
-    except TooFewRowsError as error:
-        raise TooFewRowsError(f"An inner fold of the {len(y)} rows is too small. {error}") from None
+    return predict_folds(predict, len(y), folds)
 
 
 def cross_predict(estimator: Estimator, training: Training, count: int) -> HeldOut:

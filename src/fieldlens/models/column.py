@@ -1,5 +1,6 @@
 """Predictions that already exist, scored on the same folds as any other model."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ def raw_column(X: pd.DataFrame, name: str) -> pd.Series:
     raise UserError(f"This model needs a data frame with a column '{name}'.")
 
 
+@dataclass(eq=False, repr=False)
 class Column(RegressorMixin, BaseEstimator):
     """Answers with the values of `column`, such as a Hata or a dispersion model's output."""
 
@@ -28,9 +30,8 @@ class Column(RegressorMixin, BaseEstimator):
 
     uses_features = False
 
-    def __init__(self, column: str | None = None, target_transform: Transform = "none") -> None:
-        self.column = column
-        self.target_transform = target_transform
+    column: str | None = None
+    target_transform: Transform = "none"
 
     def required_columns(self) -> tuple[str]:
         if self.column is None:

@@ -1,6 +1,7 @@
 """InterpretML's explainable boosting machine, with settings that fit in seconds."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any, Self
 
 import joblib
@@ -10,6 +11,7 @@ from fieldlens.learning.abilities import AdditiveTerms
 from fieldlens.models.gap_tolerant import GapTolerantRegressor
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class EBM(GapTolerantRegressor):
     """The parameters are those of `interpret.glassbox.ExplainableBoostingRegressor`.
 
@@ -18,42 +20,22 @@ class EBM(GapTolerantRegressor):
 
     for_methods = "an explainable boosting machine [@nori2019]"
 
-    def __init__(
-        self,
-        *,
-        learning_rate: float = 0.5,
-        max_rounds: int = 500,
-        max_leaves: int = 3,
-        min_samples_leaf: int = 4,
-        interactions: Any = 5,
-        max_bins: int = 1024,
-        max_interaction_bins: int = 64,
-        smoothing_rounds: int = 150,
-        interaction_smoothing_rounds: int = 200,
-        outer_bags: int = 4,
-        validation_size: float = 0.15,
-        early_stopping_rounds: int = 30,
-        early_stopping_tolerance: float = 1e-5,
-        monotone_constraints: list[int] | None = None,
-        n_jobs: int = 1,
-        random_state: int | None = None,
-    ) -> None:
-        self.learning_rate = learning_rate
-        self.max_rounds = max_rounds
-        self.max_leaves = max_leaves
-        self.min_samples_leaf = min_samples_leaf
-        self.interactions = interactions
-        self.max_bins = max_bins
-        self.max_interaction_bins = max_interaction_bins
-        self.smoothing_rounds = smoothing_rounds
-        self.interaction_smoothing_rounds = interaction_smoothing_rounds
-        self.outer_bags = outer_bags
-        self.validation_size = validation_size
-        self.early_stopping_rounds = early_stopping_rounds
-        self.early_stopping_tolerance = early_stopping_tolerance
-        self.monotone_constraints = monotone_constraints
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    learning_rate: float = 0.5
+    max_rounds: int = 500
+    max_leaves: int = 3
+    min_samples_leaf: int = 4
+    interactions: Any = 5
+    max_bins: int = 1024
+    max_interaction_bins: int = 64
+    smoothing_rounds: int = 150
+    interaction_smoothing_rounds: int = 200
+    outer_bags: int = 4
+    validation_size: float = 0.15
+    early_stopping_rounds: int = 30
+    early_stopping_tolerance: float = 1e-5
+    monotone_constraints: list[int] | None = None
+    n_jobs: int = 1
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Floats) -> Self:
         from interpret.glassbox import ExplainableBoostingRegressor

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from fieldlens import threads
-from fieldlens.core import Estimator, Floats
+from fieldlens.core import Floats
 from fieldlens.errors import UserError
 from fieldlens.models.tree_sum import TreeSum
 
@@ -27,10 +27,6 @@ class RestoredTrees(_Restored):
 
     def __init__(self, trees: TreeSum) -> None:
         self.trees = trees
-
-    @classmethod
-    def of(cls, fitted: Estimator) -> Self:
-        return cls(TreeSum.of_fitted(fitted))
 
     def tree_outputs(self) -> dict[str, TreeSum]:
         return {"mean": self.trees}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ FEWEST_SECOND_STAGE_ROWS = 10
 LONGEST_DOUBLED_STEP = 0.05  # NGBoost's errors grow at learning rates above twice this
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class EBM2NGB(GapTolerantRegressor):
     """The second stage learns from out-of-fold predictions; the first is refitted on all rows.
 
@@ -38,18 +39,10 @@ class EBM2NGB(GapTolerantRegressor):
 
     second_weight_ = 1.0  # for stacks stored by 0.1.0, which have none
 
-    def __init__(
-        self,
-        *,
-        ebm: EBM | None = None,
-        ngboost: NGBoost | None = None,
-        second: EBM | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.ebm = ebm
-        self.ngboost = ngboost
-        self.second = second
-        self.random_state = random_state
+    ebm: EBM | None = None
+    ngboost: NGBoost | None = None
+    second: EBM | None = None
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Floats, inner_folds: Sequence[Fold] = ()) -> Self:
         X, y = self._training_arrays(X, y, fewest_rows=10)

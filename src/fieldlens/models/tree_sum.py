@@ -73,10 +73,8 @@ class TreeSum:
         members = list(np.ravel(getattr(fitted, "estimators_", [fitted])))
         offset, weight = 0, 1 / len(members)
         if hasattr(fitted, "learning_rate"):
-            offset, weight = (
-                np.ravel(getattr(fitted.init_, "constant_", 0))[0],
-                fitted.learning_rate,
-            )
+            offset = np.ravel(getattr(fitted.init_, "constant_", 0))[0]
+            weight = fitted.learning_rate
         columns = np.arange(fitted.n_features_in_)
         return cls.of_scikit_learn(offset, members, weight, [columns] * len(members))
 

@@ -6,7 +6,7 @@ as long as its line here follows it. A new attribute needs a default, for models
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from fieldlens.models.restored import RestoredLightGBM, RestoredTrees
+from fieldlens.models.tree_sum import TreeSum
 
 State = dict[str, Any]
 
@@ -34,8 +35,6 @@ def _public_state(fitted: Any) -> State:
 
 def _rebuilt(cls: Any, state: State) -> Any:
     """Made by the installed class, so that what it has gained since has its default."""
-    if is_dataclass(cls):
-        return cls(**{each.name: state[each.name] for each in fields(cls) if each.name in state})  # type: ignore[operator]
     parameters = inspect.signature(cls).parameters
     rebuilt = cls(**{name: value for name, value in state.items() if name in parameters})
     vars(rebuilt).update(state)
@@ -138,7 +137,7 @@ def restorable(held: Any) -> Any:
         return RestoredTrees(held.trees)
     is_fitted = hasattr(held, "n_features_in_")
     if is_fitted and any(Kind(path).holds(type(held)) for path in TREE_MODELS):
-        return RestoredTrees.of(held)
+        return RestoredTrees(TreeSum.of_fitted(held))
     if is_fitted and Kind("lightgbm.LGBMRegressor").holds(type(held)):
         return RestoredLightGBM(held.booster_.model_to_string())
     return held

@@ -1,5 +1,6 @@
 """Nearest-neighbour regression whose answer never depends on how the search was run."""
 
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ WEIGHTS = ("uniform", "distance")
 BLOCK_ROWS = 1024
 
 
+@dataclass(eq=False, repr=False)
 class KnnRegressor(RegressorMixin, BaseEstimator):
     """scikit-learn's `KNeighborsRegressor` behind a `StandardScaler`, with ties settled.
 
@@ -28,17 +30,10 @@ class KnnRegressor(RegressorMixin, BaseEstimator):
 
     for_methods = "nearest-neighbour regression on standardised features"
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        weights: str = "uniform",
-        p: float = 2.0,
-        standardize: bool = True,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.p = p
-        self.standardize = standardize
+    n_neighbors: int = 5
+    weights: str = "uniform"
+    p: float = 2.0
+    standardize: bool = True
 
     def fit(self, X: Any, y: Any) -> Self:
         if self.weights not in WEIGHTS:

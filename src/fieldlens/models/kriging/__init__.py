@@ -1,6 +1,7 @@
 """Regression kriging: any trend model, plus a Gaussian process on its residuals."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fieldlens.core import Estimator, Floats, Fold, Table
+from fieldlens.core import Estimator, Floats, Fold, Integers, Table
 from fieldlens.data.dataset import DISTANCE, TRANSMITTER, IfKnown
 from fieldlens.data.transforms import Transform
 from fieldlens.errors import Check, TooFewRowsError, UserError
@@ -17,11 +18,11 @@ from fieldlens.features.scale import UNSCALED
 from fieldlens.learning import abilities
 from fieldlens.learning.encoding import target_scale
 from fieldlens.learning.model import fresh
-from fieldlens.learning.out_of_fold import HeldOut, held_out, random_folds
+from fieldlens.learning.out_of_fold import held_out, predict_folds, random_folds, refitted
 from fieldlens.models.column import Column
 from fieldlens.models.kriging import variogram
 from fieldlens.models.kriging.field import Field, Posterior
-from fieldlens.models.kriging.layers import PLACE, Variable, places_of, separating_variable
+from fieldlens.models.kriging.layers import PLACE, places_of, separating_variable
 from fieldlens.models.kriging.likelihood import likeliest_covariance
 from fieldlens.models.kriging.single import RoughSurface
 from fieldlens.models.kriging.trend import LinearTrend, default_trend, features_of
@@ -31,6 +32,7 @@ SCALES = 12  # clusters that a tile draws on, in multiples of `neighbors`
 CALIBRATION_CLUSTERS = 48  # for each held-out row: only the errors' size matters there
 
 
+@dataclass(eq=False, repr=False)
 class Kriging(RegressorMixin, BaseEstimator):
     """`trend` is a regressor, or the name of a column of predictions.
 
@@ -47,21 +49,14 @@ class Kriging(RegressorMixin, BaseEstimator):
     has_field = True
     # For models stored before 0.3.0, which have none of these and krige from the nearest places.
     trend_scale_ = UNSCALED
-    separated_by_: Variable | None = None
-    budget_: int | None = None
+    separated_by_ = None
+    budget_ = 0
 
-    def __init__(
-        self,
-        trend: Estimator | str | None = None,
-        *,
-        neighbors: int = 32,
-        target_transform: Transform = "none",
-        random_state: int | None = None,
-    ) -> None:
-        self.trend = trend
-        self.neighbors = neighbors
-        self.target_transform = target_transform
-        self.random_state = random_state
+    trend: Estimator | str | None = None
+    _: KW_ONLY
+    neighbors: int = 32
+    target_transform: Transform = "none"
+    random_state: int | None = None
 
     @property
     def uses_features(self) -> bool:
@@ -143,24 +138,24 @@ class Kriging(RegressorMixin, BaseEstimator):
 
         `whole` is the trend plus the residuals, from which each fold takes its own trend.
         """
-        everywhere = [Fold(fold.train, np.arange(len(y))) for fold in folds]
-        held = held_out(self.trend_, self._trend_columns(X), self.trend_scale_.apply(y), everywhere)
-        trends = self.trend_scale_.restore(held.mean).reshape(len(folds), -1)
-        places, answers = self.places(X), []
-        for fold, trend in zip(folds, trends, strict=True):
-            field = Field.measured(places[fold.train], (whole - trend)[fold.train])
+        places, columns, scale = self.places(X), self._trend_columns(X), self.trend_scale_
+
+        def predict(train: Integers, test: Integers) -> tuple[Floats, Floats]:
+            fitted = refitted(self.trend_, columns.iloc[train], scale.apply(y[train]))
+            trend = scale.restore(fitted.predict(columns))
+            field = Field.measured(places[train], (whole - trend)[train])
             posterior = Posterior(field, self.covariance_, CALIBRATION_CLUSTERS, RoughSurface)
-            local, variance = posterior.predict(places[fold.test])
-            answers.append([trend[fold.test] + self.bias_ + local, variance])
-        mean, variance = np.hstack(answers)
-        rows = np.concatenate([fold.test for fold in folds])
-        numbers = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-        self.calibration_ = float(np.mean((y[rows] - mean) ** 2 / variance))
-        self.held_out_ = HeldOut(rows, numbers, mean, np.sqrt(self.calibration_ * variance))
+            local, variance = posterior.predict(places[test])
+            return trend[test] + self.bias_ + local, np.sqrt(variance)
+
+        held = predict_folds(predict, len(y), folds)
+        std = np.asarray(held.std)
+        self.calibration_ = float(np.mean(((y[held.rows] - held.mean) / std) ** 2))
+        self.held_out_ = replace(held, std=np.sqrt(self.calibration_) * std)
 
     @cached_property
     def _posterior(self) -> Posterior:
-        return Posterior(self.field_, self.covariance_, self.budget_ or 0)
+        return Posterior(self.field_, self.covariance_, self.budget_)
 
     def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
         check_is_fitted(self, "field_")

@@ -13,6 +13,7 @@ import pandas as pd
 
 from fieldlens.core import Floats, Fold, Integers, sample_rows
 from fieldlens.data.dataset import EASTING, NORTHING, TRANSMITTER
+from fieldlens.learning.out_of_fold import predict_folds
 from fieldlens.models.column import raw_column
 from fieldlens.models.kriging.covariance import LAYER_GAP, Covariance
 from fieldlens.models.kriging.field import Field
@@ -116,9 +117,10 @@ def _contrast(level: Integers, residuals: Floats, pairs: list[tuple[Integers, In
 def _squared_error(
     places: Floats, residuals: Floats, covariance: Covariance, folds: Sequence[Fold]
 ) -> float:
-    errors = []
-    for fold in folds:
-        field, test = Field.measured(places[fold.train], residuals[fold.train]), fold.test
-        test = sample_rows(test, TESTED_ROWS, 0)
-        errors.append(residuals[test] - field.from_nearest(places[test], covariance, NEIGHBOURS)[0])
-    return float(np.mean(np.concatenate(errors) ** 2))
+    def predict(train: Integers, test: Integers) -> Floats:
+        field = Field.measured(places[train], residuals[train])
+        return field.from_nearest(places[test], covariance, NEIGHBOURS)[0]
+
+    sampled = [Fold(fold.train, sample_rows(fold.test, TESTED_ROWS, 0)) for fold in folds]
+    held = predict_folds(predict, len(places), sampled)
+    return float(np.mean((residuals[held.rows] - held.mean) ** 2))

@@ -22,10 +22,8 @@ from fieldlens.models.kriging.clusters import Clusters
 OVERLAP, SURROUNDINGS = 1.15, 1.5
 SINGLE_SHARE = 0.4  # of a tile's clusters: the most that the places in its surroundings may take
 DEEPEST = 40
-TASK_ROWS, CACHED_ROWS = (
-    16_384,
-    256,
-)  # targets for a thread; and as many as fit the processor's cache
+TASK_ROWS = 16_384  # targets for a thread
+CACHED_ROWS = 256  # as many as fit the processor's cache
 CORNERS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 
 

@@ -1,6 +1,7 @@
 """Kriging's default trend."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -35,6 +36,7 @@ def _law(X: pd.DataFrame) -> Estimator:
     return LeastSquaresLogDistance() if DISTANCE in X else DummyRegressor()
 
 
+@dataclass(eq=False, repr=False)
 class LinearTrend(RegressorMixin, BaseEstimator):
     """The log-distance law, or the mean without a distance, plus a ridge on the features.
 
@@ -43,15 +45,9 @@ class LinearTrend(RegressorMixin, BaseEstimator):
     and carry it to places where it does not hold.
     """
 
-    def __init__(
-        self,
-        covariance: Covariance | None = None,
-        transmitters: Sequence[object] = (),
-        separated_by: Variable | None = None,
-    ) -> None:
-        self.covariance = covariance
-        self.transmitters = transmitters
-        self.separated_by = separated_by
+    covariance: Covariance | None = None
+    transmitters: Sequence[object] = ()
+    separated_by: Variable | None = None
 
     def required_columns(self) -> tuple[str, ...]:
         return PLACE

@@ -26,25 +26,16 @@ class Curve(Line):
     widening: float  # that an honest interval of n needs; NaN if the residuals look independent
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LogDistance(LeastSquaresLogDistance):
     """Each curve is sampled with NUTS."""
 
     for_methods = "a Bayesian log-distance path-loss model, sampled with NUTS"
 
-    def __init__(
-        self,
-        *,
-        d0: float = 1.0,
-        chains: int = 4,
-        draws: int = 1000,
-        tune: int = 500,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(d0=d0)
-        self.chains = chains
-        self.draws = draws
-        self.tune = tune
-        self.random_state = random_state
+    chains: int = 4
+    draws: int = 1000
+    tune: int = 500
+    random_state: int | None = None
 
     def fit(self, X: pd.DataFrame, y: Floats) -> Self:
         if self.d0 <= 0 or self.chains < 2 or min(self.draws, self.tune) < 10:

@@ -32,6 +32,7 @@ class Line:
         return design @ self.coefficients, np.sqrt(variance)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LeastSquaresLogDistance(RegressorMixin, BaseEstimator):
     """One curve for each transmitter. `d0` is in metres.
 
@@ -43,8 +44,7 @@ class LeastSquaresLogDistance(RegressorMixin, BaseEstimator):
 
     uses_features = False
 
-    def __init__(self, *, d0: float = 1.0) -> None:
-        self.d0 = d0
+    d0: float = 1.0
 
     def required_columns(self) -> tuple[str, ...]:
         return DISTANCE, TRANSMITTER

@@ -1,5 +1,6 @@
 """Natural gradient boosting of a Normal distribution (Duan et al., 2020)."""
 
+from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
 from typing import Any, Self
@@ -40,6 +41,7 @@ def lean_normal() -> type:
     return LeanNormal
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NGBoost(GapTolerantRegressor):
     """NGBoost, stopped early on a random `validation_fraction` of the training rows.
 
@@ -49,28 +51,15 @@ class NGBoost(GapTolerantRegressor):
 
     for_methods = "natural gradient boosting of a Normal distribution [@duan2020]"
 
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 2000,
-        learning_rate: float = 0.05,
-        max_depth: int | None = 4,
-        min_samples_leaf: int = 5,
-        minibatch_frac: float = 0.5,
-        col_sample: float = 1.0,
-        validation_fraction: float = 0.1,
-        early_stopping_rounds: int = 10,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.minibatch_frac = minibatch_frac
-        self.col_sample = col_sample
-        self.validation_fraction = validation_fraction
-        self.early_stopping_rounds = early_stopping_rounds
-        self.random_state = random_state
+    n_estimators: int = 2000
+    learning_rate: float = 0.05
+    max_depth: int | None = 4
+    min_samples_leaf: int = 5
+    minibatch_frac: float = 0.5
+    col_sample: float = 1.0
+    validation_fraction: float = 0.1
+    early_stopping_rounds: int = 10
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Floats) -> Self:
         self._check_parameters()

@@ -1,15 +1,14 @@
 """The standard propagation models, as they stand or with a fitted offset."""
 
 from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import pandas as pd
 
 from fieldlens.core import Floats
 from fieldlens.data.dataset import DISTANCE, FREQUENCY, RX_HEIGHT, TX_HEIGHT, Numeric
-from fieldlens.data.transforms import Transform
 from fieldlens.errors import UserError, match_label
-from fieldlens.features.link import Quantity
 from fieldlens.models.column import raw_column
 from fieldlens.models.propagation import formulas
 from fieldlens.models.propagation.standard import Ranges, StandardModel
@@ -32,21 +31,11 @@ class FreeSpace(StandardModel):
     title = "Free space"
     needs_height = False
 
-    def __init__(
-        self,
-        *,
-        offset: bool = False,
-        quantity: Quantity | None = None,
-        target_transform: Transform = "none",
-    ) -> None:
-        self.offset = offset
-        self.quantity = quantity
-        self.target_transform = target_transform
-
     def loss(self, X: pd.DataFrame) -> Floats:
         return formulas.free_space(self._paths(X))
 
 
+@dataclass(eq=False, repr=False)
 class Hata(StandardModel):
     """Okumura-Hata, and COST-231 for rows above 1500 MHz. `urban` is a small or medium city."""
 
@@ -54,18 +43,7 @@ class Hata(StandardModel):
 
     title = "Hata"
 
-    def __init__(
-        self,
-        environment: str = "urban",
-        *,
-        offset: bool = False,
-        quantity: Quantity | None = None,
-        target_transform: Transform = "none",
-    ) -> None:
-        self.environment = environment
-        self.offset = offset
-        self.quantity = quantity
-        self.target_transform = target_transform
+    environment: str = "urban"
 
     def loss(self, X: pd.DataFrame) -> Floats:
         return formulas.hata(self._paths(X), _option(self.environment, ENVIRONMENTS, "environment"))
@@ -75,6 +53,7 @@ class Hata(StandardModel):
         return {DISTANCE: (1000, 20_000), FREQUENCY: (150, 2000), **heights}
 
 
+@dataclass(eq=False, repr=False)
 class TR38901(StandardModel):
     """3GPP TR 38.901, for receivers out of doors.
 
@@ -87,24 +66,11 @@ class TR38901(StandardModel):
 
     title = "TR 38.901"
 
-    def __init__(
-        self,
-        scenario: str = "UMa",
-        *,
-        line_of_sight: bool | str | None = None,
-        building_height: float = 5.0,
-        street_width: float = 20.0,
-        offset: bool = False,
-        quantity: Quantity | None = None,
-        target_transform: Transform = "none",
-    ) -> None:
-        self.scenario = scenario
-        self.line_of_sight = line_of_sight
-        self.building_height = building_height
-        self.street_width = street_width
-        self.offset = offset
-        self.quantity = quantity
-        self.target_transform = target_transform
+    scenario: str = "UMa"
+    _: KW_ONLY
+    line_of_sight: bool | str | None = None
+    building_height: float = 5.0
+    street_width: float = 20.0
 
     @property
     def _scenario(self) -> str:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ NAMED_ROWS = 3
 Ranges = Mapping[str, tuple[float, float]]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class StandardModel(RegressorMixin, BaseEstimator, ABC):
     """Predicts the formula's loss or, for a received level, the transmit power minus that loss.
 
@@ -34,9 +36,10 @@ class StandardModel(RegressorMixin, BaseEstimator, ABC):
     uses_features = False
     needs_height = True
     title: ClassVar[str]
-    offset: bool
-    quantity: Quantity | None
-    target_transform: Transform
+
+    offset: bool = False
+    quantity: Quantity | None = None
+    target_transform: Transform = "none"
 
     @abstractmethod
     def loss(self, X: pd.DataFrame) -> Floats:
