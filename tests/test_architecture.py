@@ -41,12 +41,10 @@ def test_only_the_store_indexes_run_json_and_the_stored_config():
 
 
 def test_lime_is_named_only_by_its_own_code_and_in_lists():
-    """Other code asks what attributions mean. The store knows it of runs that did not record it."""
+    """Other code asks what attributions mean. `versions` names the library."""
     naming = {file.as_posix() for file in SOURCES if re.search(r"(?i)\blime", SOURCES[file])}
-    assert {file for file in naming if "lime" not in file} == {
-        *("explainers/api.py", "explainers/method.py", "report/sections.py", "tracking/allowed.py"),
-        *("store/attributions.py", "store/table_names.py", "store/versions.py"),
-    }
+    lists = {"explainers/api.py", "explainers/method.py", "report/sections.py", "store/versions.py"}
+    assert {file for file in naming if "lime" not in file} == lists
 
 
 def test_figures_and_analyses_read_files_through_the_run():

@@ -8,7 +8,7 @@ from support import ROOT
 
 import fieldlens
 from fieldlens.cli import main
-from fieldlens.explainers.shap import Shap
+from fieldlens.explainers.shap.methods import Shap
 from fieldlens.store.models import StoredModels
 
 

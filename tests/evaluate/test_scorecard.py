@@ -11,7 +11,7 @@ from fieldlens.evaluate.scorecard.summary import score_card, verdict
 from fieldlens.evaluate.scorecard.trials import assess
 from fieldlens.explainers.lime import Lime
 from fieldlens.explainers.method import Attributions, Method
-from fieldlens.explainers.shap import Shap
+from fieldlens.explainers.shap.methods import Shap
 from fieldlens.explainers.shap.sampled import sampled_shap
 
 SLOPES = np.array([8.0, -4, 2, 1, 0.5, 0, 0, 0])

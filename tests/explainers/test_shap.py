@@ -17,7 +17,8 @@ from xgboost import XGBRegressor
 from fieldlens.errors import Check, UserError
 from fieldlens.explainers.gain import Gain
 from fieldlens.explainers.method import Case
-from fieldlens.explainers.shap import Shap, ShapInteractions, attribute
+from fieldlens.explainers.shap import attribute
+from fieldlens.explainers.shap.methods import Shap, ShapInteractions
 from fieldlens.explainers.shap.reference import Reference
 from fieldlens.explainers.shap.sampled import sampled_shap
 from fieldlens.features.layout import Layout

@@ -18,7 +18,8 @@ from fieldlens.data.new_rows import NewFile, Shift, load_new
 from fieldlens.data.shape import Shape
 from fieldlens.data.spec import DatasetSpec
 from fieldlens.errors import Check, UserError, listing, match_label
-from fieldlens.explainers.shap import Shap, attribute
+from fieldlens.explainers.shap import attribute
+from fieldlens.explainers.shap.methods import Shap
 from fieldlens.explainers.shap.reference import Reference
 from fieldlens.features.inputs import model_inputs
 from fieldlens.features.layout import Layout

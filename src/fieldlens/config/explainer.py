@@ -1,7 +1,6 @@
 """The `explainer` node: built-in methods by name, and a user's own by `_target_`."""
 
 from dataclasses import dataclass, field, fields, replace
-from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import PositiveInt
@@ -10,7 +9,7 @@ from fieldlens.config.estimator import CLASS_KEY
 from fieldlens.config.kinds import Chosen, built, users_own
 from fieldlens.config.settings import Explainer
 from fieldlens.errors import UserError, suggestion
-from fieldlens.explainers.method import METHODS, Method
+from fieldlens.explainers.method import METHODS, Method, built_in
 from fieldlens.validation import build, mapping, plain, refuse_unknown
 
 
@@ -51,4 +50,4 @@ def _method(name: str, given: object) -> Chosen:
     key = f"explainer.{name}"
     if CLASS_KEY in (node := mapping(given, key)):
         return users_own(node, key, Method)
-    return built(resolve_name(METHODS[name]), node, key)
+    return built(built_in(name), node, key)

@@ -16,6 +16,7 @@ from fieldlens.explainers.method import Case, Effects, Method, Result
 
 @dataclass(frozen=True, kw_only=True)
 class Ale(Method):
+    title = "ALE"
     for_methods = "Features' effects were described by accumulated local effects [@apley2020]."
 
     bins: PositiveInt = 20

@@ -12,8 +12,9 @@ from fieldlens.explainers.frames import OwnColumns, as_frame, fitted_names, in_o
 from fieldlens.explainers.lime import lime_weights
 from fieldlens.explainers.lime.bins import learn_bins
 from fieldlens.explainers.method import Attributions
-from fieldlens.explainers.shap import ShapInteractions, checked_interactions, checked_shap
+from fieldlens.explainers.shap import checked_interactions, checked_shap
 from fieldlens.explainers.shap.columns import NotCoveredError
+from fieldlens.explainers.shap.methods import ShapInteractions
 from fieldlens.explainers.shap.reference import Reference
 from fieldlens.explainers.shap.trees import explain as trees
 from fieldlens.explainers.shap.trees.read import validating_once

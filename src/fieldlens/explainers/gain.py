@@ -16,6 +16,7 @@ from fieldlens.learning.abilities import final_step, has_gain, is_lightgbm, is_x
 
 @dataclass(frozen=True, kw_only=True)
 class Gain(Method):
+    measure = "Share of the gain"
     for_methods = "Features were ranked by the gain of the trees' splits on training rows."
 
     def validate(self, estimator: Estimator, features: Sequence[str]) -> None:
@@ -33,7 +34,7 @@ class Gain(Method):
             return [Check("no_gain", f"This model has no gain for each feature: {reason}.")]
         by_column = _total_gain(final_step(case.model.estimator), len(owners))
         gain = columns.per_feature(by_column, owners, len(case.model.layout.features))
-        return [Importance("gain", shares(gain), "Share of the gain")]
+        return [Importance("gain", shares(gain), self.measure)]
 
 
 def _total_gain(estimator: Estimator, n_columns: int) -> Floats:

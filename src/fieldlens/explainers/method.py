@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pkgutil import resolve_name
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,8 +15,8 @@ from fieldlens.learning.model import Model
 
 # A name in `explainer.methods` -> its class, whose fields are the keys under `explainer.<name>`.
 METHODS = {
-    "shap": "fieldlens.explainers.shap:Shap",
-    "shap_interactions": "fieldlens.explainers.shap:ShapInteractions",
+    "shap": "fieldlens.explainers.shap.methods:Shap",
+    "shap_interactions": "fieldlens.explainers.shap.methods:ShapInteractions",
     "lime": "fieldlens.explainers.lime:Lime",
     "ebm": "fieldlens.explainers.terms:Terms",
     "gain": "fieldlens.explainers.gain:Gain",
@@ -23,8 +24,6 @@ METHODS = {
     "ale": "fieldlens.explainers.ale:Ale",
     "counterfactual": "fieldlens.explainers.counterfactual:Counterfactual",
 }
-# How figures and sentences write a method. Any other is written as it is named.
-TITLES = {"shap": "SHAP", "lime": "LIME", "ebm": "EBM", "ale": "ALE"}
 
 
 @dataclass(frozen=True)
@@ -105,6 +104,10 @@ Result = Attributions | Importance | Effects | Table | Check
 class Method:
     # Whether it is offered more than `default_rows`, and explains them `until_settled`.
     settles: ClassVar[bool] = False
+    title: ClassVar[str] = ""  # how figures and sentences write a built-in one, if not by its name
+    # As in the results that it gives. They stand in for runs that did not record them.
+    adds_up: ClassVar[bool] = Attributions.adds_up
+    measure: ClassVar[str] = Importance.measure
 
     def validate(self, estimator: Estimator, features: Sequence[str]) -> None:
         """Before any fitting, raise a `UserError` that says why this cannot work, and what can."""
@@ -119,6 +122,11 @@ class Method:
     def against(self, case: Case, background: Floats) -> Floats | None:
         """The attributions against exactly these rows, if the method can take any background."""
         return None
+
+
+def built_in(name: str) -> type[Method]:
+    """The class of the method of this name, or the base class for a user's own."""
+    return resolve_name(METHODS[name]) if name in METHODS else Method
 
 
 def results_of(method: Method, case: Case) -> list[Result]:

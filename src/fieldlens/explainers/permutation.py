@@ -13,6 +13,7 @@ from fieldlens.explainers.method import Case, Importance, Method, Result
 class Permutation(Method):
     """How much the RMSE rises, in the target's units, when one feature is shuffled."""
 
+    measure = "Rise in RMSE when shuffled"
     for_methods = (
         "Permutation importance [@breiman2001] was the rise in held-out RMSE when a feature was "
         "shuffled."
@@ -34,7 +35,7 @@ class Permutation(Method):
             shuffled = copies.copy()
             shuffled[:, position] = case.rows[orders, position]
             rises[position] = _mean_rmse(case, shuffled) - intact
-        return [Importance("permutation", rises, "Rise in RMSE when shuffled")]
+        return [Importance("permutation", rises, self.measure)]
 
 
 def _mean_rmse(case: Case, copies: Floats) -> float:

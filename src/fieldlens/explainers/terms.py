@@ -25,6 +25,7 @@ Term = tuple[int, ...]  # positions of features; a second stage has none
 
 @dataclass(frozen=True, kw_only=True)
 class Terms(Method):
+    title = "EBM"
     for_methods = "Held-out predictions were explained by the model's own additive terms."
 
     pairs: NonNegativeInt = 6  # the strongest, to store as heat maps

@@ -18,7 +18,7 @@ from fieldlens.evaluate.distribution import distribution_scores
 from fieldlens.evaluate.formulas import Errors
 from fieldlens.evaluate.scorecard.trials import assess
 from fieldlens.explainers.method import Attributions, Case, Method, Result, results_of
-from fieldlens.explainers.shap import Shap
+from fieldlens.explainers.shap.methods import Shap, training_shares
 from fieldlens.job.fitting import Fitting, Rows
 from fieldlens.job.truth import true_function
 from fieldlens.learning.selection import predict_with
@@ -184,8 +184,6 @@ class _Evaluation:
         return {"n_train": len(training.target), "rmse_train": fit.rmse(), "r2_train": fit.r2()}
 
     def _select(self) -> tuple[Floats, list[Table]]:
-        from fieldlens.explainers.shap.training import training_shares
-
         selection, training = self.settings.selection, self.fitting.training
         estimator, _ = self.fitting.searched
         ranking = selection.ranking(training_shares, self.fitting.model, training)

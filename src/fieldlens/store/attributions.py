@@ -5,23 +5,22 @@ from collections.abc import Iterable
 import pandas as pd
 
 from fieldlens.explainers.importance import mean_shares
+from fieldlens.explainers.method import built_in
 from fieldlens.store.manifest import Meaning
 from fieldlens.store.run import Run
+from fieldlens.store.table_names import table_file
 
 SHAP = "shap"  # the main method, which can explain any row later
 LOG_SIGMA = "_log_sigma"  # ends the names of files and figures about a prediction's spread
 # Without `group`, which pooled runs stored before 0.3.0 do not give for the rows of their tables.
 EXPLAINED_ROW = ["row", "fold"]
-_UNRECORDED = {
-    "lime": Meaning(adds_up=False),
-    "gain": Meaning(measure="Share of the gain"),
-    "permutation": Meaning(measure="Rise in RMSE when shuffled"),
-}
 
 
 def meaning(run: Run, method: str) -> Meaning:
-    usual = Meaning("log σ" if method.endswith(LOG_SIGMA) else "mean")
-    return (_UNRECORDED | run.manifest.attributions).get(method, usual)
+    if recorded := run.manifest.attributions.get(method):
+        return recorded
+    cls = built_in(method)
+    return Meaning("log σ" if method.endswith(LOG_SIGMA) else "mean", cls.adds_up, cls.measure)
 
 
 def main_first(methods: Iterable[str]) -> list[str]:
@@ -52,7 +51,8 @@ def on_one_scale(run: Run) -> dict[str, pd.DataFrame]:
     for method, values in found.items():
         if f"{method}_scale" in run.tables and (scale := run.table(f"{method}_scale")) is not None:
             found[method] = values * scale.to_numpy()
-        elif method == "lime" and (conditions := run.table("lime_conditions")) is not None:
+        elif method not in run.manifest.attributions and not meaning(run, method).adds_up:
+            conditions = run.read(table_file(f"{method}_conditions"), pd.read_parquet)
             frequency = conditions.pivot(index=EXPLAINED_ROW, columns="feature", values="frequency")
             lined_up = frequency.loc[values.index.droplevel("group"), values.columns]
             found[method] = values * (1 - lined_up.to_numpy())

@@ -1,5 +1,7 @@
 """The tables that fieldlens may store, so that a mistyped name can be told from an absent table."""
 
+from fieldlens.explainers.method import METHODS
+
 SUBAREA_TABLES = (
     *("clusters", "cluster_elbow", "subareas", "subarea_rows", "subarea_profiles"),
     *("subarea_contributions", "subarea_differences"),
@@ -14,8 +16,8 @@ TABLES = (
     *("search", "selection", "selection_curve"),
     *("members", "covariance", "variogram", "posterior", "posterior_trace"),
     *("effects", "interactions", "interaction_rows", "term_importance", "term_pairs"),
-    *("lime_conditions", "lime_scale", "counterfactuals"),
-    *("faithfulness", "attribution_errors", "explainer_seconds"),
+    *(f"{method}_{part}" for method in METHODS for part in ("conditions", "scale")),
+    *("counterfactuals", "faithfulness", "attribution_errors", "explainer_seconds"),
     *("surfaces", "boundary", "next_sites", "position_predictions"),
     *("propagation", "masts", "coverage", "coverage_curve", "servers"),
     *SUBAREA_TABLES,

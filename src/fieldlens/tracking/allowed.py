@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fieldlens.data.dataset import GROUP
+from fieldlens.explainers.method import METHODS
 from fieldlens.store.manifest import ListedFigure
 from fieldlens.store.run import Run
 from fieldlens.tables.axes import axis_of
@@ -31,7 +32,7 @@ CONFIG_KEYS = {
 PARAMETERS = {
     "dataset": "simulation",
     "model": "estimator grid",
-    "explainer": "shap lime permutation ale",
+    "explainer": " ".join(METHODS),
 }
 # The parameters whose text picks an option. Any other text could be a path or a cell.
 OPTIONS = re.compile(

@@ -8,7 +8,7 @@ sequence: the same distribution as lime's, covered more evenly, so the weights a
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
@@ -30,9 +30,9 @@ ROWS_AT_ONCE = 128  # bounds the memory of their Gram matrices
 
 @dataclass(frozen=True, kw_only=True)
 class Lime(Method):
+    title, settles, adds_up = "LIME", True, False
     for_methods = "Held-out predictions were explained by LIME [@ribeiro2016]."
 
-    settles: ClassVar[bool] = True
     samples: Annotated[int, Field(ge=FEWEST_SAMPLES)] = SAMPLES
 
     def default_rows(self, estimator: Estimator, n_features: int) -> int:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fieldlens.core import UNIT
-from fieldlens.explainers.method import TITLES
+from fieldlens.explainers.method import built_in
 from fieldlens.report.style import label, named
 from fieldlens.store.attributions import (
     LOG_SIGMA,
@@ -20,7 +20,7 @@ PAIR = ["feature", "other"]  # the columns that name a pair of features in a tab
 
 def title(method: str) -> str:
     name = method.removesuffix(LOG_SIGMA)
-    return TITLES.get(name, name) + ("" if name == method else " of log σ")
+    return (built_in(name).title or name) + ("" if name == method else " of log σ")
 
 
 def fitted_scale(run: Run) -> str:
