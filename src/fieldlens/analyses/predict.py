@@ -153,7 +153,7 @@ def explained(predictor: Predictor, inputs: pd.DataFrame, seed: int) -> pd.DataF
     prefix = "shap" if model.transform == "none" else f"shap of {model.transform}"
     variables = Variables.of(model.estimator, model.layout.features, model.layout.raw)
     names = [f"{prefix}: {name}" for name in variables.names]
-    parts = variables.summed(pd.DataFrame(attributions.values, columns=variables.features))
+    parts = variables.summed(attributions.values)
     # The base takes up what the bounds changed, so that the columns add up to the prediction.
     base = attributions.base + predictor.calibration.predict(model, rows).clipped_by
     values = np.column_stack([base, parts])

@@ -66,7 +66,7 @@ def _terms(model: Model, values: Floats) -> tuple[float, dict[Term, Floats]]:
 
     The terms of one feature's columns are summed.
     """
-    own = abilities.final_step(model.estimator).additive_terms(columns.last_inputs(model, values))
+    own = abilities.final_step(model.estimator).additive_terms(model.last_inputs(values))
     owners, unit = columns.column_owners(model), model.scale.unit
     terms: dict[Term, Floats] = {}
     for positions, term_values in zip(own.columns, own.values.T, strict=True):

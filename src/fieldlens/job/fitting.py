@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
 
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
@@ -49,14 +48,6 @@ class Fitting:
     seed: int
     cache: Cache  # within the data, the fold and the seed
     seconds: Counter[str] = field(default_factory=Counter)
-
-    @classmethod
-    def of(
-        cls, rows: Rows, part: object, train: Integers, settings: Settings, cache: Cache
-    ) -> Self:
-        """With a seed and a cache of its own for this `part` of the rows, such as fold 2."""
-        seed = seed_for(settings.seed, rows.group, part)
-        return cls(rows, train, settings, seed, cache.within(rows.group, part))
 
     def stage(self, name: str, cache: Cache, compute: Callable[[], Result]) -> Result:
         """A stage's result, cached. Its recorded time excludes any stages that it calls."""
@@ -199,3 +190,23 @@ class Fitting:
             lambda: intervals.calibrate(self.searched[0], self.training, bounds, self._fitted[2]),
         )
         return replace(calibration, threshold=threshold), checks
+
+
+@dataclass(frozen=True)
+class Task:
+    """A fit on one part of a model's rows, with a seed and a cache of its own."""
+
+    rows: Rows
+    number: int | str  # of the fold, or "all"
+    fold: Fold
+    settings: Settings
+    cache: Cache
+
+    def __str__(self) -> str:
+        return f"group '{self.rows.group}', fold {self.number}"
+
+    def fitting(self) -> Fitting:
+        """Made anew for each call, so that no task holds on to a fitted model."""
+        part = self.rows.group, self.number
+        seed, cache = seed_for(self.settings.seed, *part), self.cache.within(*part)
+        return Fitting(self.rows, self.fold.train, self.settings, seed, cache)

@@ -15,34 +15,27 @@ from fieldlens.errors import Check, UserError
 from fieldlens.features.link import is_level
 from fieldlens.features.masts import KnownMasts, describe_masts
 from fieldlens.features.polar import Polar
-from fieldlens.job.fitting import Fitting, Rows
+from fieldlens.job.fitting import Rows, Task
 from fieldlens.job.plan import LEAST_TRAINING_ROWS
 from fieldlens.job.progress import Progress
 from fieldlens.job.tasks import Tasks
 from fieldlens.learning.search import Search
 from fieldlens.splits.split import TARGET
-from fieldlens.store.cache import Cache
 
 MOST_FOLDS, MOST_ROWS = 5, 20_000  # of each fit, and of each test
 
 
 @dataclass(frozen=True)
-class MastTask:
+class MastTask(Task):
     """Gives each test row's error. It searches, calibrates and explains nothing."""
 
-    rows: Rows
-    number: int
-    fold: Fold
     known: KnownMasts
-    settings: Settings
-    cache: Cache
 
     def __str__(self) -> str:
-        return f"group '{self.rows.group}', fold {self.number} of whole masts"
+        return f"{super().__str__()} of whole masts"
 
     def __call__(self) -> pd.Series | Check:
-        fitting = Fitting.of(self.rows, self.number, self.fold.train, self.settings, self.cache)
-        test = self.fold.test
+        fitting, test = self.fitting(), self.fold.test
         context = self.rows.context.iloc[test]
         inputs, gain = self.known.at_known_power(self.rows.inputs.iloc[test], context)
         try:
@@ -69,7 +62,7 @@ def held_out_masts(tasks: Tasks, progress: Progress) -> Iterator[Table | Check]:
         for number, fold in _folds(own, settings.seed):
             seen = describe_masts(rows.context.iloc[fold.train])
             known = KnownMasts(seen, quantity == "received_level", step.tx_power)
-            trials.append(MastTask(rows, number, fold, known, settings, cache))
+            trials.append(MastTask(rows, number, fold, settings, cache, known))
     returned = progress.map("holding out masts", trials) if trials else []
     yield from (each for each in returned if isinstance(each, Check))
     found = [each for each in returned if isinstance(each, pd.Series)]

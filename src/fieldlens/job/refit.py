@@ -6,28 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldlens.config.settings import Settings
 from fieldlens.core import Floats, sample_rows
 from fieldlens.errors import Check, TooFewRowsError, cause_of
-from fieldlens.job.fitting import Fitting, Rows
-from fieldlens.job.fold_task import FoldTask
+from fieldlens.job.fitting import Fitting, Task
 from fieldlens.learning.applicability import Applicability, TrainingRange
 from fieldlens.learning.predictor import Predictor
-from fieldlens.store.cache import Cache
 from fieldlens.store.models import SCORED, save_predictor
 
 STORED_SAMPLE_ROWS, STORED_SAMPLE_CELLS = (500, 4000), 400_000  # a wide table stores fewer rows
 
 
 @dataclass(frozen=True)
-class Refit:
-    rows: Rows
-    settings: Settings
-    cache: Cache
+class Refit(Task):
     weights: Floats | None  # each feature's importance, for the area of applicability
     folder: Path
     index: int
-    last_fold: FoldTask | None  # its model is stored too, for an export of the scored model
+    last_fold: Task | None  # its model is stored too, for an export of the scored model
 
     def __str__(self) -> str:
         return f"group '{self.rows.group}', the final fit"
@@ -35,7 +29,8 @@ class Refit:
     def __call__(self) -> Check | None:
         """Fit and store the model. Returns a check that says why, if it cannot be stored."""
         try:
-            predictor = self._predictor()
+            fitting = self.fitting()
+            predictor = _predictor_of(fitting, Applicability.learn(fitting.training, self.weights))
         except TooFewRowsError as error:
             return Check("model_not_saved", f"Group '{self.rows.group}' has no model. {error}")
         try:
@@ -47,11 +42,6 @@ class Refit:
             message = f"The model could not be saved ({cause_of(error)}), so it cannot predict."
             return Check("model_not_saved", message)
         return None
-
-    def _predictor(self) -> Predictor:
-        everything = np.arange(len(self.rows.inputs))
-        fitting = Fitting.of(self.rows, "all", everything, self.settings, self.cache)
-        return _predictor_of(fitting, Applicability.learn(fitting.training, self.weights))
 
     def _save_scored(self) -> None:
         if self.last_fold:

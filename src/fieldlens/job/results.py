@@ -1,7 +1,7 @@
 """The outcomes of the tasks, gathered into the run folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -106,10 +106,7 @@ def _setup(plan: Plan, has_effects: bool) -> checks.Setup:
 
 
 def store_models(
-    plan: Plan,
-    refits: Sequence[Refit],
-    returned: Sequence[Check | None],
-    writer: RunWriter,
+    plan: Plan, refits: Sequence[Refit], returned: Sequence[Check | None], writer: RunWriter
 ) -> None:
     """List the models that were saved, with a check for each that was not."""
     writer.add(filter(None, returned))
@@ -155,27 +152,31 @@ def _store_scores(
 
 
 def _store_explanations(plan: Plan, outcomes: Sequence[Outcome], writer: RunWriter) -> pd.DataFrame:
-    features, summed = plan.inputs.columns, plan.variables.summed
-    by_method = defaultdict(list)
+    variables, by_method = plan.variables, defaultdict(list)
     for outcome in outcomes:
         for keys, attributions in outcome.explained:
             by_method[attributions.method].append((keys, attributions))
-    importance, meanings = [], {}
+    importance = []
+    meanings: dict[str, dict[str, object]] = {}
     for method, parts in by_method.items():
         details = pd.concat(
             [keys.assign(base=each.base, **each.details) for keys, each in parts], ignore_index=True
         )
-        values = pd.DataFrame(np.concatenate([each.values for _, each in parts]), columns=features)
-        first = parts[0][1]
-        writer.attributions(method, details, summed(values), _scale(plan, first.output))
+        first, values = parts[0][1], np.concatenate([each.values for _, each in parts])
+        summed = variables.summed(values)
+        writer.attributions(method, details, summed, _scale(plan, first.output))
         meanings[method] = {"output": first.output, "adds_up": first.adds_up}
         if scales := [each.scale for _, each in parts if each.scale is not None]:
-            scale = plan.variables.factors(values, np.concatenate(scales))
-            writer.add([Table(f"{method}_scale", scale)])
-        importance.append(_mean_attributions(details, summed(values)).assign(method=method))
-    given = [one for each in outcomes for one in each.results if isinstance(one, Importance)]
-    writer.update(attributions={one.method: {"measure": one.measure} for one in given} | meanings)
-    importance += _given_importance(outcomes, plan.variables)
+            writer.add(
+                [Table(f"{method}_scale", variables.factors(values, np.concatenate(scales)))]
+            )
+        importance.append(_mean_attributions(details, summed).assign(method=method))
+    for outcome in outcomes:
+        for given in (each for each in outcome.results if isinstance(each, Importance)):
+            meanings.setdefault(given.method, {"measure": given.measure})
+            lines = _given_importance(given, variables)
+            importance.append(lines.assign(group=outcome.group, fold=outcome.fold))
+    writer.update(attributions=meanings)
     table = pd.concat(importance, ignore_index=True) if importance else pd.DataFrame()
     table = table.reindex(columns=IMPORTANCE_COLUMNS)
     writer.frame("importance.csv", table)
@@ -198,14 +199,9 @@ def _mean_attributions(keys: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame
     return table.assign(mean_abs_se=errors[:, 0].ravel(), share_se=errors[:, 1].ravel())
 
 
-def _given_importance(outcomes: Sequence[Outcome], variables: Variables) -> Iterator[pd.DataFrame]:
-    for outcome in outcomes:
-        for result in outcome.results:
-            if isinstance(result, Importance):
-                # A shuffle that lowers the error shows no importance; its sign is kept beside it.
-                values = variables.summed(pd.DataFrame([result.values], columns=variables.features))
-                signed = values.to_numpy()[0]
-                sizes = {"mean_abs": signed.clip(min=0), "mean_signed": signed}
-                sizes["share"] = shares(sizes["mean_abs"])
-                keys = {"method": result.method, "group": outcome.group, "fold": outcome.fold}
-                yield pd.DataFrame({**keys, "feature": variables.names, **sizes})
+def _given_importance(given: Importance, variables: Variables) -> pd.DataFrame:
+    """A shuffle that lowers the error shows no importance; its sign is kept beside it."""
+    signed = variables.summed(np.array([given.values])).to_numpy()[0]
+    sizes = signed.clip(min=0)
+    lines = pd.DataFrame({"method": given.method, "feature": variables.names})
+    return lines.assign(mean_abs=sizes, mean_signed=signed, share=shares(sizes))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fieldlens.core import Integers, seed_for
+from fieldlens.core import Fold, Integers, seed_for
 from fieldlens.data.dataset import GROUP
 from fieldlens.explainers.importance import most_rows
 from fieldlens.job.fitting import Rows
@@ -40,31 +40,22 @@ class Tasks:
 
     @cached_property
     def of_folds(self) -> list[FoldTask]:
-        to_explain, sources = self._to_explain(), self.plan.dataset.sources
-        cache = self.cache.within(self.plan.hashes["folds"])
-        last = dict(self.plan.folds_by_model.keys())
-        return [
-            FoldTask(
-                self.rows[group],
-                number,
-                fold,
-                to_explain[group, number],
-                sources,
-                self.settings,
-                cache,
-                number == last[group],
-            )
-            for (group, number), fold in self.plan.folds_by_model.items()
-        ]
+        cache, sources = self.cache.within(self.plan.hashes["folds"]), self.plan.dataset.sources
+        to_explain, last, tasks = self._to_explain(), dict(self.plan.folds_by_model.keys()), []
+        for (group, number), fold in self.plan.folds_by_model.items():
+            fit = self.rows[group], number, fold, self.settings, cache
+            tasks.append(FoldTask(*fit, to_explain[group, number], sources, number == last[group]))
+        return tasks
 
     def refits(self, folder: Path, shares: pd.Series | None) -> list[Refit]:
         weights = None if shares is None else shares.reindex(self.plan.inputs.columns).to_numpy()
         fittable = [rows for rows in self.rows.values() if len(rows.inputs) >= LEAST_TRAINING_ROWS]
-        last = {task.rows.group: task for task in self.of_folds}
-        return [
-            Refit(rows, self.settings, self.cache, weights, folder, index, last.get(rows.group))
-            for index, rows in enumerate(fittable)
-        ]
+        last, refits = {task.rows.group: task for task in self.of_folds}, []
+        for index, rows in enumerate(fittable):
+            everything = np.arange(len(rows.inputs))
+            fit = rows, "all", Fold(everything, everything[:0]), self.settings, self.cache
+            refits.append(Refit(*fit, weights, folder, index, last.get(rows.group)))
+        return refits
 
     def seconds_left(self, seconds: Counter[str], done: int) -> float:
         """How long the remaining tasks and the refits will take, judged by one task's stages."""

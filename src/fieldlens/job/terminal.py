@@ -58,10 +58,7 @@ def _name(run: Run) -> str:
 def show_data(run: Run, n_rows: int) -> None:
     """Print the columns that were read, the rows left out and the split."""
     features = "1 feature" if len(run.features) == 1 else f"{len(run.features)} features"
-    say(
-        f"\n{_name(run)}: {n_rows:,} rows, {features}, target {run.target}",
-        "bold",
-    )
+    say(f"\n{_name(run)}: {n_rows:,} rows, {features}, target {run.target}", "bold")
     reading = (run.manifest.sweep, run.manifest.hashes.data)
     if (columns := run.table("columns")) is not None and reading not in _shown:
         show_table(columns.assign(missing=columns["missing"].map("{:.0%}".format)))

@@ -11,12 +11,11 @@ import signal
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import Any
+from itertools import takewhile
 
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
@@ -25,7 +24,7 @@ from fieldlens.errors import quiet_libraries
 from fieldlens.job.interrupts import held_back
 from fieldlens.threads import Result
 
-PRELOADED = ("job.fold_task", "job.refit", "explainers.shap", "report.sections")
+PRELOADED = ("job.fold_task", "job.refit", "report.sections")
 
 
 class Workers:
@@ -59,17 +58,15 @@ class Workers:
         n_workers = max(min(threads.available(), len(tasks)) - 1, 0)
         self.start(n_workers)
         share = threads.available() // (n_workers + 1)
-        queue, drained = deque(enumerate(tasks)), Future[None]()
+        queue, drained = enumerate(tasks), Future[None]()  # each thread takes the next task
         results: dict[int, Result] = {}
         errors: list[BaseException] = []
 
         def work(run: Callable[..., Result]) -> None:
             try:
-                is_first = True
-                while not errors and (item := _pop(queue)):
-                    results[item[0]] = run(_run, item[1], share)
-                    on_done(results[item[0]], is_first)
-                    is_first = False
+                for count, (index, task) in enumerate(takewhile(lambda _: not errors, queue)):
+                    results[index] = run(_run, task, share)
+                    on_done(results[index], count == 0)
             except BaseException as error:
                 errors.append(error)
 
@@ -94,13 +91,6 @@ class Workers:
             self.stop()  # they may be busy, or dead
             raise
         return [results[index] for index in range(len(tasks))]
-
-
-def _pop(queue: deque[Any]) -> Any:
-    try:
-        return queue.popleft()
-    except IndexError:
-        return None
 
 
 def _run(task: Callable[[], Result], share: int) -> Result:

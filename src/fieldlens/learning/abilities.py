@@ -54,8 +54,20 @@ class Summand:
     inputs: Callable[[pd.DataFrame], pd.DataFrame]
 
 
+def steps_of(estimator: Estimator) -> list[Estimator]:
+    """A pipeline's steps, however they are nested, without "passthrough". Else the one object."""
+    if isinstance(estimator, Pipeline):
+        return [step for _, inner in estimator.steps for step in steps_of(inner)]
+    return [] if isinstance(estimator, str | None) else [estimator]
+
+
 def final_step(estimator: Estimator) -> Estimator:
     return final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def leading_steps(estimator: Estimator) -> list[Estimator]:
+    """Those that transform the columns before the final step gets them."""
+    return [step for step in steps_of(estimator)[:-1] if hasattr(step, "transform")]
 
 
 def _innermost(estimator: Estimator) -> Estimator:
@@ -111,7 +123,7 @@ def needs_target_unit(estimator: Estimator) -> bool:
 
 def accepts_gaps(estimator: Estimator) -> bool:
     if isinstance(estimator, Pipeline):
-        return all(accepts_gaps(step) for _, step in estimator.steps if hasattr(step, "fit"))
+        return all(map(accepts_gaps, steps_of(estimator)))
     return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
 
 

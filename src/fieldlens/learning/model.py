@@ -41,6 +41,13 @@ class Model:
         output = self.scale.restore(fitted).ravel()
         return output + self.anchor(values) if self.anchor else output
 
+    def last_inputs(self, values: Floats) -> Any:
+        """What the estimator's final step is given."""
+        inputs = self.layout.frame(values)
+        for step in abilities.leading_steps(self.estimator):
+            inputs = step.transform(inputs)
+        return inputs
+
     def output(self, values: Floats) -> Floats:
         """Predictions of the transformed target, which attributions add up to."""
         return self.restored(self.estimator.predict(self.layout.frame(values)), values)

@@ -49,19 +49,20 @@ class Variables:
     def names(self) -> list[str]:
         return list(dict.fromkeys(self.of_feature.values()))
 
-    def summed(self, by_feature: pd.DataFrame) -> pd.DataFrame:
-        """From a column for each feature to one for each variable."""
+    def summed(self, values: Floats) -> pd.DataFrame:
+        """From rows × features to a column for each variable."""
+        by_feature = pd.DataFrame(values, columns=self.features)
         if self.place is None:
             return by_feature
         place = by_feature[list(AXES)].sum(axis=1, min_count=1)
         return by_feature.assign(**{self.place: place})[self.names]
 
-    def factors(self, by_feature: pd.DataFrame, factors: Floats) -> pd.DataFrame:
+    def factors(self, values: Floats, factors: Floats) -> pd.DataFrame:
         """What multiplies each variable's value, given what multiplies each feature's."""
-        found = pd.DataFrame(factors, by_feature.index, by_feature.columns)
+        found = pd.DataFrame(factors, columns=self.features)
         if self.place is None:
             return found
-        ratio = self.summed(by_feature * found)[self.place] / self.summed(by_feature)[self.place]
+        ratio = self.summed(values * factors)[self.place] / self.summed(values)[self.place]
         return found.assign(**{self.place: ratio.fillna(1)})[self.names]
 
     def shared_out(self, by_variable: pd.Series) -> pd.Series:

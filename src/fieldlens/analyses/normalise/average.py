@@ -79,7 +79,7 @@ class Averager:
     def _of_surface(self, model: Model, values: Floats, is_drawn: np.ndarray) -> Floats:
         """Each bump is the product of a factor for the drawn columns and one for the others."""
         surface: Surface = abilities.final_step(model.estimator).surface_
-        inputs = columns.as_numbers(columns.last_inputs(model, values))
+        inputs = columns.as_numbers(model.last_inputs(values))
         drawn = is_drawn[columns.column_owners(model)[surface.columns]]
         terms, points = surface.terms(inputs), surface.points(inputs)
         means = surface.intercept + terms @ ~drawn + self.pools.mean(terms @ drawn)

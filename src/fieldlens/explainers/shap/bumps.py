@@ -45,9 +45,7 @@ def bump_shap(model: Model, rows: Floats, train: Floats, background: Floats | No
     owners = np.where(axes[owners], axes.argmax(), owners)  # the first axis plays for both
     players, player_of = np.unique(owners, return_inverse=True)
     reference = sample_rows(train, USUAL_ROWS, 0) if background is None else background
-    given, usual = (
-        columns.as_numbers(columns.last_inputs(model, own)) for own in (rows, reference)
-    )
+    given, usual = (columns.as_numbers(model.last_inputs(own)) for own in (rows, reference))
     points, usual_points = surface.points(given), surface.points(usual)
     heights, quadrature = np.kron(SHARES, surface.heights), roots_sh_legendre(-(-len(players) // 2))
 

@@ -3,6 +3,7 @@
 An exact method for the last step explains the whole pipeline if no earlier step mixes features.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # public, despite its name
 
 from fieldlens.core import Estimator, Floats, Integers
+from fieldlens.learning.abilities import leading_steps, steps_of
 from fieldlens.learning.model import Model
 from fieldlens.models.linear import RangeLimiter
 
@@ -39,23 +40,12 @@ class NotCoveredError(Exception):
 
 def keeps_features_apart(estimator: Estimator) -> bool:
     """Whether each column before the last step depends on one feature. It need not be fitted."""
-    return all(map(_keeps_apart, _leading_steps(estimator)))
+    return all(map(_keeps_apart, leading_steps(estimator)))
 
 
 def column_owners(model: Model) -> Integers:
-    """For each column of `last_inputs`, the position of its feature."""
-    owners = model.layout.owners
-    for step in _leading_steps(model.estimator):
-        owners = _owners_after(step, owners)
-    return owners
-
-
-def last_inputs(model: Model, values: Floats) -> Any:
-    """What the last step's `predict` is given."""
-    inputs = model.layout.frame(values)
-    for step in _leading_steps(model.estimator):
-        inputs = step.transform(inputs)
-    return inputs
+    """For each column of `model.last_inputs`, the position of its feature."""
+    return reduce(_owners_after, leading_steps(model.estimator), model.layout.owners)
 
 
 def as_numbers(inputs: Any, absent: float = 0.0) -> Floats:
@@ -70,36 +60,21 @@ def as_numbers(inputs: Any, absent: float = 0.0) -> Floats:
     return frame.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _leading_steps(estimator: Estimator) -> list[Any]:
-    if not isinstance(estimator, Pipeline):
-        return []
-    return _active(estimator.steps[:-1]) + _leading_steps(estimator[-1])
-
-
-def _active(steps: list[Any]) -> list[Any]:
-    return [step for _, step, *_ in steps if hasattr(step, "transform")]
-
-
 def _keeps_apart(step: Any) -> bool:
-    if isinstance(step, Pipeline):
-        return all(map(_keeps_apart, _active(step.steps)))
     if isinstance(step, ColumnTransformer):
-        return all(map(_keeps_apart, _active([*step.transformers, ("", step.remainder)])))
+        parts = [*(part for _, part, _ in step.transformers), step.remainder]
+        return all(_keeps_apart(inner) for part in parts for inner in steps_of(part))
     if isinstance(step, preprocessing.FunctionTransformer):
         return step.func is None or isinstance(step.func, np.ufunc)
     known = (*ONE_TO_ONE, preprocessing.OneHotEncoder, SelectorMixin)
     return isinstance(step, known) and not getattr(step, "add_indicator", False)
 
 
-def _owners_after(step: Any, owners: Integers) -> Integers:
-    if isinstance(step, Pipeline):
-        for inner in _active(step.steps):
-            owners = _owners_after(inner, owners)
-        return owners
+def _owners_after(owners: Integers, step: Any) -> Integers:
     if isinstance(step, ColumnTransformer):
         named = pd.DataFrame([owners], columns=getattr(step, "feature_names_in_", None))
         parts = [
-            _owners_after(inner, np.ravel(_safe_indexing(named, columns, axis=1)))
+            reduce(_owners_after, steps_of(inner), np.ravel(_safe_indexing(named, columns, axis=1)))
             for name, inner, columns in step.transformers_
             if step.output_indices_[name].stop
         ]

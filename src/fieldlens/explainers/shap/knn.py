@@ -14,7 +14,6 @@ from fieldlens.explainers.shap.columns import (
     as_numbers,
     column_owners,
     keeps_features_apart,
-    last_inputs,
 )
 from fieldlens.explainers.shap.drawn import Pool, drawn_shapley
 from fieldlens.explainers.shap.knn_kernel import Points, Walks, walk_neighbours
@@ -47,7 +46,7 @@ def knn_shap(model: Model, rows: Floats, background: Floats | Pool, seed: int) -
     """Interventional SHAP values. Over fixed rows they are exact for a few features."""
 
     def encode(values: Floats) -> Floats:
-        return np.array(as_numbers(last_inputs(model, values)), order="C")
+        return np.array(as_numbers(model.last_inputs(values)), order="C")
 
     probe = (
         sample_rows(background.rows, PROBE_ROWS, seed)
@@ -83,7 +82,7 @@ def _own_form(model: Model, values: Floats) -> KnnRegressor:
     outputs = np.ravel(model.estimator.predict(model.layout.frame(values)))
     knn = KnnRegressor(final.n_neighbors, final.weights, _power(final), standardize=False)
     knn.fit(as_numbers(final._fit_X), final._y.ravel())  # scikit-learn has no public way to these
-    differences = knn.predict(as_numbers(last_inputs(model, values))) - outputs
+    differences = knn.predict(as_numbers(model.last_inputs(values))) - outputs
     if np.abs(differences).max() > AGREEMENT * np.abs(outputs).max():
         raise NotCoveredError("it breaks ties between neighbours in its own way")
     return knn

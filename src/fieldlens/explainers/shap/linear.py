@@ -42,7 +42,7 @@ def linear_shap(model: Model, rows: Floats, background: Floats) -> Attributions:
         raise columns.NotCoveredError("it does not have one coefficient for each column")
 
     def multiplied(values: Floats) -> Floats:
-        inputs = columns.last_inputs(model, values)
+        inputs = model.last_inputs(values)
         return getattr(final, "limited_inputs", columns.as_numbers)(inputs)
 
     terms = model.scale.unit * slopes * (multiplied(rows) - multiplied(background).mean(axis=0))

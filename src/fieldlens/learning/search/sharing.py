@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
 from fieldlens.core import Estimator, Floats
 from fieldlens.data.transforms import INVERSE
@@ -104,9 +103,6 @@ def predictions(
         return [fit(member, training).predict(values) for member in members]
     largest = max(members, key=lambda member: getattr(final_step(member), sharing.size))
     model = fit(largest, training)
-    fitted, columns = model.estimator, model.layout.frame(values)
-    while isinstance(fitted, Pipeline):
-        columns = fitted[:-1].transform(columns) if len(fitted) > 1 else columns
-        fitted = fitted[-1]
+    fitted, columns = final_step(model.estimator), model.last_inputs(values)
     outputs = sharing.predict(fitted, columns, [final_step(member) for member in members])
     return [INVERSE[training.transform](model.restored(output, values)) for output in outputs]

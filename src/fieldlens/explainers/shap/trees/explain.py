@@ -46,7 +46,7 @@ def tree_inputs(model: Model, values: Floats) -> Floats:
     """Rows × the columns that the trees split on."""
     # XGBoost takes the cells that a sparse matrix leaves out as missing, not as zero.
     absent = np.nan if is_xgboost(final_step(model.estimator)) else 0.0
-    return columns.as_numbers(columns.last_inputs(model, values), absent)
+    return columns.as_numbers(model.last_inputs(values), absent)
 
 
 def _as_fitted(
@@ -81,6 +81,6 @@ def _by_shap(model: Model, rows: Floats) -> tuple[Floats, float]:
     import shap
 
     explainer = shap.TreeExplainer(final_step(model.estimator))
-    values = explainer.shap_values(columns.last_inputs(model, rows), check_additivity=False)
+    values = explainer.shap_values(model.last_inputs(rows), check_additivity=False)
     summed = columns.per_feature(values, columns.column_owners(model), rows.shape[1])
     return summed, float(np.ravel(explainer.expected_value)[0])
