@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import signal, stats
 
-from fieldlens.evaluate.significance import holm, interval, p_values, paired_tests, time_blocks
+from fieldlens.evaluate.significance import holm, interval, paired_tests, t_test, time_blocks
 
 TRIALS = 1000
 
@@ -79,7 +79,7 @@ def temporal_differences(second_scale, hours=1416, stations=3):
 
 
 def rejected(differences, test_to_train, in_time=False):
-    return (p_values(differences, test_to_train, in_time) < 0.05).mean()
+    return (t_test(differences, test_to_train, in_time)[1] < 0.05).mean()
 
 
 def test_equal_models_are_rarely_told_apart_on_repeated_splits():

@@ -60,6 +60,15 @@ class Errors:
     def r2(self, column: str = "predicted") -> float:
         return 1 - ratio(self.rmse(column) ** 2, mean(self.deviation**2))
 
+    def skill(self) -> float:
+        return 1 - ratio(self.rmse(), self.rmse("baseline"))
+
+    def nmb(self) -> float:
+        return ratio(self.error.sum(), self.observed.sum())
+
+    def nmge(self) -> float:
+        return ratio(self.absolute, max(self.observed.sum(), 0))
+
     def mape(self) -> float:
         nonzero = self.observed != 0
         return 100 * mean(np.abs(self.error[nonzero] / self.observed[nonzero]))

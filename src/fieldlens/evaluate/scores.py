@@ -3,16 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from fieldlens.core import Floats, Integers
-from fieldlens.evaluate.formulas import Errors, mean, ratio
+from fieldlens.evaluate.formulas import Errors, mean
 
-NEVER_NEGATIVE, AT_MOST_1 = (0, np.inf), (-np.inf, 1)
+AT_MOST_1, UNLIMITED = (-np.inf, 1), (-np.inf, np.inf)
+SELECTED = "predicted_selected"  # by the model that has only the selected features
 MOST_NEGATIVE = 0.01  # of the positive values' sum: an instrument's noise around a true zero
 # Temperatures, and levels in decibels above a reference. A plain dB is a loss, whose zero is true.
 _UNIT_WITH_ARBITRARY_ZERO = re.compile(r"(°|º|deg\.?) ?[CF]|℃|dB.+")
@@ -20,85 +20,55 @@ _UNIT_WITH_ARBITRARY_ZERO = re.compile(r"(°|º|deg\.?) ?[CF]|℃|dB.+")
 
 @dataclass(frozen=True)
 class Score:
+    """By default it is the size of an error: never negative, and best when low."""
+
     label: str
-    best: Literal["low", "high", "zero", "level"] | None  # "level" is the interval's own
-    limits: tuple[float, float]
     compute: Callable[[Errors], float]
+    best: Literal["low", "high", "zero", "level"] | None = "low"  # "level" is the interval's own
+    limits: tuple[float, float] = (0, np.inf)
     _: KW_ONLY
     needs: str = "predicted"  # the column of the predictions without which there is no such score
     needs_true_zero: bool = False  # it divides by the target
 
 
+def _baseline(column: str, words: str) -> Score:
+    return Score(f"RMSE of {words}", lambda rows: rows.rmse(column), None, needs=column)
+
+
+def _of_alerts(name: str, best: Literal["low", "high"]) -> Score:
+    return Score(name, lambda rows: rows.alerts()[name], best, (0, 1), needs="p_exceed")
+
+
 SCORES = {
-    "rmse": Score("RMSE", "low", NEVER_NEGATIVE, Errors.rmse),
-    "mae": Score("MAE", "low", NEVER_NEGATIVE, lambda rows: mean(np.abs(rows.error))),
-    "mape": Score("MAPE (%)", "low", NEVER_NEGATIVE, Errors.mape, needs_true_zero=True),
-    "r2": Score("R²", "high", AT_MOST_1, Errors.r2),
-    "skill": Score(
-        "skill", "high", AT_MOST_1, lambda rows: 1 - ratio(rows.rmse(), rows.rmse("baseline"))
-    ),
-    "rmse_baseline": Score(
-        "RMSE of the baseline", None, NEVER_NEGATIVE, lambda rows: rows.rmse("baseline")
-    ),
-    **{  # of a forecast
-        f"rmse_{name}": Score(
-            f"RMSE of {words}", None, NEVER_NEGATIVE, partial(Errors.rmse, column=name), needs=name
-        )
-        for name, words in [
-            ("persistence", "persistence"),
-            ("seasonal", "the cycle before"),
-            ("training_mean", "the training mean"),
-        ]
-    },
+    "rmse": Score("RMSE", Errors.rmse),
+    "mae": Score("MAE", lambda rows: mean(np.abs(rows.error))),
+    "mape": Score("MAPE (%)", Errors.mape, needs_true_zero=True),
+    "r2": Score("R²", Errors.r2, "high", AT_MOST_1),
+    "skill": Score("skill", Errors.skill, "high", AT_MOST_1),
+    "rmse_baseline": _baseline("baseline", "the baseline"),
+    # Of a forecast.
+    "rmse_persistence": _baseline("persistence", "persistence"),
+    "rmse_seasonal": _baseline("seasonal", "the cycle before"),
+    "rmse_training_mean": _baseline("training_mean", "the training mean"),
     # From FAC2 to IOA, as openair defines them.
-    "fac2": Score("FAC2", "high", (0, 1), Errors.fac2, needs_true_zero=True),
-    "mb": Score("MB", "zero", (-np.inf, np.inf), lambda rows: mean(rows.error)),
-    "nmb": Score(
-        "NMB",
-        "zero",
-        (-np.inf, np.inf),
-        lambda rows: ratio(rows.error.sum(), rows.observed.sum()),
-        needs_true_zero=True,
-    ),
-    "nmge": Score(
-        "NMGE",
-        "low",
-        NEVER_NEGATIVE,
-        lambda rows: ratio(rows.absolute, max(rows.observed.sum(), 0)),
-        needs_true_zero=True,
-    ),
-    "r": Score("r", "high", (-1, 1), Errors.correlation),
-    "coe": Score("COE", "high", AT_MOST_1, Errors.coe),
-    "ioa": Score("IOA", "high", (-1, 1), Errors.ioa),
-    "coverage": Score("coverage", "level", (0, 1), Errors.coverage, needs="lower"),
-    "width": Score("width", "low", NEVER_NEGATIVE, Errors.width, needs="lower"),
-    "nll": Score("NLL", "low", (-np.inf, np.inf), lambda rows: mean(rows["nll"]), needs="nll"),
-    "crps": Score("CRPS", "low", NEVER_NEGATIVE, lambda rows: mean(rows["crps"]), needs="crps"),
-    "brier": Score("Brier score", "low", (0, 1), Errors.brier, needs="p_exceed"),
-    "brier_skill": Score("Brier skill", "high", AT_MOST_1, Errors.brier_skill, needs="p_exceed"),
-    "hit_rate": Score(
-        "hit rate", "high", (0, 1), lambda rows: rows.alerts()["hit rate"], needs="p_exceed"
-    ),
-    "false_alarm_ratio": Score(
-        "false alarm ratio",
-        "low",
-        (0, 1),
-        lambda rows: rows.alerts()["false alarm ratio"],
-        needs="p_exceed",
-    ),
-    "rmse_selected": Score(
-        "RMSE selected",
-        "low",
-        NEVER_NEGATIVE,
-        lambda rows: rows.rmse("predicted_selected"),
-        needs="predicted_selected",
-    ),
+    "fac2": Score("FAC2", Errors.fac2, "high", (0, 1), needs_true_zero=True),
+    "mb": Score("MB", lambda rows: mean(rows.error), "zero", UNLIMITED),
+    "nmb": Score("NMB", Errors.nmb, "zero", UNLIMITED, needs_true_zero=True),
+    "nmge": Score("NMGE", Errors.nmge, needs_true_zero=True),
+    "r": Score("r", Errors.correlation, "high", (-1, 1)),
+    "coe": Score("COE", Errors.coe, "high", AT_MOST_1),
+    "ioa": Score("IOA", Errors.ioa, "high", (-1, 1)),
+    "coverage": Score("coverage", Errors.coverage, "level", (0, 1), needs="lower"),
+    "width": Score("width", Errors.width, needs="lower"),
+    "nll": Score("NLL", lambda rows: mean(rows["nll"]), "low", UNLIMITED, needs="nll"),
+    "crps": Score("CRPS", lambda rows: mean(rows["crps"]), needs="crps"),
+    "brier": Score("Brier score", Errors.brier, "low", (0, 1), needs="p_exceed"),
+    "brier_skill": Score("Brier skill", Errors.brier_skill, "high", AT_MOST_1, needs="p_exceed"),
+    "hit_rate": _of_alerts("hit rate", "high"),
+    "false_alarm_ratio": _of_alerts("false alarm ratio", "low"),
+    "rmse_selected": Score("RMSE selected", lambda rows: rows.rmse(SELECTED), needs=SELECTED),
     "r2_selected": Score(
-        "R² selected",
-        "high",
-        AT_MOST_1,
-        lambda rows: rows.r2("predicted_selected"),
-        needs="predicted_selected",
+        "R² selected", lambda rows: rows.r2(SELECTED), "high", AT_MOST_1, needs=SELECTED
     ),
 }
 # Where room is short.

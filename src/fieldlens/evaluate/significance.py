@@ -25,7 +25,7 @@ def interval(scores: ArrayLike, test_to_train: float, in_time: bool = False) -> 
     values = values[np.isfinite(values)]
     if len(values) < 2:
         return np.nan, np.nan
-    margin = _margin(values, test_to_train, in_time)
+    margin, _ = t_test(values, test_to_train, in_time)
     return float(values.mean() - margin), float(values.mean() + margin)
 
 
@@ -37,23 +37,14 @@ def _independent_count(scores: Floats) -> Floats:
     return len(scores) * (1 - alike) / (1 + alike)
 
 
-def _uncertainty(scores: Floats, test_to_train: float, in_time: bool) -> tuple[Floats, Floats]:
-    """The standard error of each column's mean, and its degrees of freedom."""
+def t_test(scores: Floats, test_to_train: float, in_time: bool = False) -> tuple[Floats, Floats]:
+    """For each column's mean: half its interval's width, and the two-sided p that it is zero."""
     count = _independent_count(scores) if in_time else len(scores)
-    return scores.std(axis=0, ddof=1) * np.sqrt(1 / count + test_to_train), np.fmax(count - 1, 1)
-
-
-def _margin(scores: Floats, test_to_train: float, in_time: bool) -> Floats:
-    error, freedom = _uncertainty(scores, test_to_train, in_time)
-    return stdtrit(freedom, 1 - LEVEL / 2) * error
-
-
-def p_values(differences: Floats, test_to_train: float, in_time: bool = False) -> Floats:
-    """Two-sided t-tests that each column of differences (samples × pairs) has mean zero."""
-    mean = np.abs(differences.mean(axis=0))
-    error, freedom = _uncertainty(differences, test_to_train, in_time)
+    error = scores.std(axis=0, ddof=1) * np.sqrt(1 / count + test_to_train)
+    size, freedom = np.abs(scores.mean(axis=0)), np.fmax(count - 1, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return 2 * stdtr(freedom, -np.where(mean == 0, 0, mean / error))
+        p = 2 * stdtr(freedom, -np.where(size == 0, 0, size / error))
+    return stdtrit(freedom, 1 - LEVEL / 2) * error, p
 
 
 def holm(p: Floats) -> Floats:
@@ -74,9 +65,8 @@ def paired_tests(scores: pd.DataFrame, test_to_train: float, in_time: bool = Fal
     differences = values[:, second] - values[:, first]
     # The order of a sum depends on the threads; that is no difference between two models.
     differences[np.isclose(values[:, second], values[:, first], rtol=1e-9, atol=0)] = 0
-    mean, margin = differences.mean(axis=0), _margin(differences, test_to_train, in_time)
-    p = p_values(differences, test_to_train, in_time)
-    adjusted = holm(p)
+    margin, p = t_test(differences, test_to_train, in_time)
+    mean, adjusted = differences.mean(axis=0), holm(p)
     return pd.DataFrame(
         {
             "first": scores.columns[first],

@@ -63,24 +63,20 @@ def method_agreement(
     Overall, a feature's sign is its direction: that of the covariance between its attributions
     and its `values` (indexed by `row`). It is the share of top numeric features that agree.
     """
-    lines = []
+    lines = {}
     for pair in combinations(importance, 2):
-        names = {"first": pair[0], "second": pair[1]}
         by_fit = [importance[method].apply(shares, axis=1, raw=True) for method in pair]
         overall = pd.concat([each.mean() for each in by_fit], axis=1).fillna(0)
         scores = row_agreement(*overall.to_numpy().T[:, None, :]) | {"sign": np.nan}
-        if not all(method in attributions for method in pair):
-            lines.append(names | {"level": "overall"} | scores)
-            continue
-        first, second = attributions[pair[0]].align(attributions[pair[1]], join="inner")
-        top = overall.mean(axis=1).nlargest(top_count(len(overall))).index
-        directions = [_directions(attributions[method], values) for method in pair]
-        scores["sign"] = ((directions[0] * directions[1]).reindex(top).dropna() > 0).mean()
-        lines.append(names | {"level": "overall"} | scores)
-        if len(first):
-            by_row = row_agreement(first.to_numpy(), second.to_numpy())
-            lines.append(names | {"level": "by row"} | by_row)
-    return pd.DataFrame(lines)
+        lines[*pair, "overall"] = scores
+        if all(method in attributions for method in pair):
+            top = overall.mean(axis=1).nlargest(top_count(len(overall))).index
+            directions = [_directions(attributions[method], values) for method in pair]
+            scores["sign"] = ((directions[0] * directions[1]).reindex(top).dropna() > 0).mean()
+            first, second = attributions[pair[0]].align(attributions[pair[1]], join="inner")
+            if len(first):
+                lines[*pair, "by row"] = row_agreement(first.to_numpy(), second.to_numpy())
+    return pd.DataFrame(lines).T.reset_index(names=["first", "second", "level"])
 
 
 def _directions(attributions: pd.DataFrame, values: pd.DataFrame) -> pd.Series:
