@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
@@ -41,6 +41,14 @@ class Table:
 
     def write(self, path: Path) -> None:
         self.frame.to_parquet(path, index=False)
+
+
+def joined(tables: Iterable[Table]) -> dict[str, pd.DataFrame]:
+    """For each name, the lines of all the tables that have it."""
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for table in tables:
+        parts.setdefault(table.name, []).append(table.frame)
+    return {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
 
 
 @dataclass(frozen=True)

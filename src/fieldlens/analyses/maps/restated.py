@@ -40,8 +40,7 @@ def _rescaled(formula: Formula, centre: Floats, size: float, places: Floats) -> 
 
 def _fits(points: Floats, values: Floats) -> Iterator[tuple[Floats, Formula]]:
     """Each form's errors and fitted formula."""
-    for form in (_coordinate, _distance):
-        formula = form(points, values)
+    for formula in (_plane(points, values), _distance(points, values)):
         yield formula(points) - values, formula
     if np.abs(values).max() <= 360:
         for sign in (1, -1):
@@ -49,22 +48,15 @@ def _fits(points: Floats, values: Floats) -> Iterator[tuple[Floats, Formula]]:
             yield (formula(points) - values + 180) % 360 - 180, formula
 
 
-def _coordinate(points: Floats, values: Floats) -> Formula:
-    def terms(at: Floats) -> Floats:
-        return np.column_stack([np.ones(len(at)), at])
-
-    weights = np.linalg.lstsq(terms(points), values)[0]
-    return lambda at: terms(at) @ weights
+def _plane(points: Floats, values: Floats) -> Formula:
+    weights = np.linalg.lstsq(np.insert(points, 0, 1, axis=1), values)[0]
+    return lambda at: weights[0] + at @ weights[1:]
 
 
 def _distance(points: Floats, values: Floats) -> Formula:
-    """In any unit, and to a point at any height: its square is linear in 1, x, y and x² + y²."""
-
-    def terms(at: Floats) -> Floats:
-        return np.column_stack([np.ones(len(at)), at, np.sum(at**2, axis=1)])
-
-    weights = np.linalg.lstsq(terms(points), values**2)[0]
-    return lambda at: np.sqrt(np.maximum(terms(at) @ weights, 0))
+    """In any unit, and to a point at any height: its square is linear in x, y and x² + y²."""
+    square = _plane(np.c_[points, np.sum(points**2, axis=1)], values**2)
+    return lambda at: np.sqrt(np.maximum(square(np.c_[at, np.sum(at**2, axis=1)]), 0))
 
 
 def _direction(points: Floats, degrees: Floats, sign: int) -> Formula:

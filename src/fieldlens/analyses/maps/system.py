@@ -24,7 +24,6 @@ class MapSystem:
     @classmethod
     def for_data(cls, dataset: Dataset, asked: str | None = None) -> Self:
         """The system that `maps.crs` asks for, else that of the user's file."""
-        from pyproj import CRS
         from pyproj.exceptions import CRSError
 
         if dataset.crs is None:
@@ -34,7 +33,7 @@ class MapSystem:
         own = dataset.recipe.file_crs or dataset.recipe.source_crs
         name = asked or (WGS84 if own == NMEA else own)
         try:
-            system = CRS(name)
+            system = cls(name)._system
         except CRSError as error:
             raise UserError(
                 f"maps.crs: '{name}' is no known system. Give one such as EPSG:32631."

@@ -1,7 +1,6 @@
 """Weather normalisation (Grange et al. 2018; Vu et al. 2019): the target in average weather."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -23,7 +22,7 @@ from fieldlens.analyses.normalise.change import change_of
 from fieldlens.analyses.normalise.series import OBSERVED, WEATHER, Series
 from fieldlens.analyses.normalise.trend import trend_of
 from fieldlens.analyses.normalise.years import yearly_means
-from fieldlens.core import Table, duration
+from fieldlens.core import Table, duration, joined
 from fieldlens.data.dataset import GROUP, NO_GROUP, TIME, Dataset, local_times
 from fieldlens.data.spec import listed
 from fieldlens.errors import Check, UserError
@@ -84,23 +83,18 @@ class Normalise(Analysis):
         weather = listed(run.step.columns)
         reach = round(duration(self.window, "analysis.window") / WEEK)
         series = Series.of(run, weather, reach, self.draws)
-        groups = dict(series.by_group())
-        tables = self._tables(groups)
-        if len(groups) > 1:
-            network = self._tables({NO_GROUP: series.as_one()})
-            tables |= {NETWORK + name: table for name, table in network.items()}
-        tables["normalised"] = series.rows
+        found = [it for group, own in series.by_group() for it in self._tables(own, group)]
+        if series.rows[GROUP].nunique() > 1:
+            found += self._tables(series.as_one(), NO_GROUP, NETWORK)
+        tables = joined(found) | {"normalised": series.rows}
         sentences = words.conclusions(run, tables, weather, series.draws, self.dates)
         tables[CONCLUSIONS] = pd.DataFrame({"sentence": sentences})
         yield from (Table(name, table) for name, table in tables.items())
         yield from words.checks(run, tables, weather)
 
-    def _tables(self, groups: Mapping[str, Series]) -> dict[str, pd.DataFrame]:
-        parts = defaultdict(list)
-        for group, series in groups.items():
-            for name, table in tables_of(series, self.dates).items():
-                parts[name].append(table.assign(**{GROUP: group})[[GROUP, *table]])
-        return {name: pd.concat(each, ignore_index=True) for name, each in parts.items()}
+    def _tables(self, series: Series, group: str, prefix: str = "") -> Iterator[Table]:
+        for name, table in tables_of(series, self.dates).items():
+            yield Table(prefix + name, table.assign(**{GROUP: group})[[GROUP, *table]])
 
 
 def tables_of(series: Series, dates: Sequence[pd.Timestamp]) -> dict[str, pd.DataFrame]:

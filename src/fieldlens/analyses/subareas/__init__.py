@@ -1,6 +1,5 @@
 """Local explanations: where close neighbours differ most, and which features account for it."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -14,7 +13,7 @@ from fieldlens.analyses.box import Box, check_box, in_box
 from fieldlens.analyses.subareas.clusters import OBSERVED, cluster, cluster_tables
 from fieldlens.analyses.subareas.contrast import CLUSTER, SIDES, Contrast
 from fieldlens.analyses.subareas.squares import EXPLAINED, SCOPE, default_side, ranked_squares
-from fieldlens.core import Table, seed_for
+from fieldlens.core import Table, joined, seed_for
 from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, PLACE, TRANSMITTER
 from fieldlens.errors import Check
 from fieldlens.store.run import Run
@@ -53,7 +52,12 @@ class SubAreas(Analysis):
         if not places[EXPLAINED].any():
             return [*clusters, _none_found("they need attributions, as from explainer=shap")]
         if areas := self._boxed(places, self.box, seed) if self.box else self._found(places, seed):
-            return [*clusters, *_numbered(map(contrast.tables, areas))]
+            tables = joined(
+                Table(table.name, table.frame.assign(subarea=rank))
+                for rank, area in enumerate(areas, start=1)
+                for table in contrast.tables(area)
+            )
+            return [*clusters, *(Table(name, frame) for name, frame in tables.items())]
         where, key = ("subareas.box", "it") if self.box else ("any square", "subareas.size")
         reason = (
             f"there are too few explained rows of different levels in {where}. Enlarge {key}, "
@@ -102,15 +106,6 @@ def _halved(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 def _fewest_explained(area: pd.DataFrame) -> int:
     return min(area[EXPLAINED][area[CLUSTER] == side].sum() for side in SIDES)
-
-
-def _numbered(areas: Iterable[Iterable[Table]]) -> list[Table]:
-    """The tables of all sub-areas, joined by name, with each sub-area's rank."""
-    frames = defaultdict(list)
-    for rank, tables in enumerate(areas, start=1):
-        for table in tables:
-            frames[table.name].append(table.frame.assign(subarea=rank))
-    return [Table(name, pd.concat(parts, ignore_index=True)) for name, parts in frames.items()]
 
 
 def _none_found(reason: str) -> Check:

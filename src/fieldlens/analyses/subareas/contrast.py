@@ -76,9 +76,8 @@ class Contrast:
         return pd.concat(columns, axis=1).reindex(pd.Index(SIDES, name=CLUSTER)).reset_index()
 
     def _balance(self, rows: pd.DataFrame, differences: pd.Series) -> pd.DataFrame:
-        to_fitted_scale = FORWARD[self.run.settings.dataset.transform]
-        target = pd.DataFrame({OBSERVED: to_fitted_scale(rows[OBSERVED].to_numpy())}, rows.index)
-        observed = _compare(target, rows[CLUSTER]).loc[OBSERVED, "difference"]
+        target = FORWARD[self.run.settings.dataset.transform](rows[OBSERVED].to_numpy())
+        observed = _compare(pd.DataFrame(target, rows.index), rows[CLUSTER])["difference"].item()
         balance = {
             OBSERVED: observed,
             "explained": differences.sum(),
