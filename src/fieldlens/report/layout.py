@@ -3,26 +3,18 @@
 Text keeps a legible size. Whatever then does not fit is wrapped, thinned out or given more room.
 """
 
-import math
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 
-import matplotlib
-from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
-from matplotlib.dates import AutoDateLocator
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
-from matplotlib.offsetbox import VPacker
 from matplotlib.text import Text
-from matplotlib.ticker import FixedLocator, LogFormatterMathtext, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogFormatterMathtext, NullFormatter
 
-from fieldlens.report.dates import date_ticks
+from fieldlens.report.crowding import part_ticks, restack, tick_crowding, wrap
 from fieldlens.report.labels import Labels
-from fieldlens.report.plotted import names_on
+from fieldlens.report.plotted import names_on, panels_in
 from fieldlens.report.style import PRINT_STYLE, STYLE
 
 SHRINK = PRINT_STYLE["font.size"] / STYLE["font.size"]  # of text and marks, from screen to print
@@ -59,13 +51,13 @@ def relabel(figure: Figure, labels: Labels) -> None:
 def resize(figure: Figure, inches: float) -> None:
     """A figure with a line for each name is as high as its text needs. Others keep their shape."""
     width, height = figure.get_size_inches()
-    has_names = any(names_on(axes.yaxis) for axes in _panels(figure))
+    has_names = any(names_on(axes.yaxis) for axes in panels_in(figure))
     scale = min(inches / width, 1 if has_names else TALLEST / height)
     rows, columns = _grid(figure)
     if rows > 1 and columns == 1 and figure.axes[0].get_aspect() == "auto":
         scale = min(scale, LEAST_HEIGHT)  # or a stack of panels would fill the page
     figure.set_size_inches(inches, height * max(scale, SHRINK if has_names else LEAST_HEIGHT))
-    for axes in _panels(figure):
+    for axes in panels_in(figure):
         for artist in axes.get_children():
             if isinstance(artist, Line2D):
                 artist.set(ms=artist.get_markersize() * SHRINK, lw=artist.get_linewidth() * SHRINK)
@@ -88,14 +80,10 @@ def make_room(figure: Figure, draw: Callable[[], None]) -> None:
             draw()
 
 
-def _panels(figure: Figure) -> list[Axes]:
-    return [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
-
-
 def _grid(figure: Figure) -> tuple[int, int]:
     """How many rows and columns of panels there are."""
     grids = [
-        spec.get_geometry()[:2] for axes in _panels(figure) if (spec := axes.get_subplotspec())
+        spec.get_geometry()[:2] for axes in panels_in(figure) if (spec := axes.get_subplotspec())
     ]
     return max(grids, default=(1, 1))
 
@@ -103,13 +91,13 @@ def _grid(figure: Figure) -> tuple[int, int]:
 def _narrow_margins(figure: Figure) -> Iterator[bool]:
     column = figure.bbox.width / _grid(figure)[1]
     for legend in figure.legends:
-        yield _restack(legend, 0.97 * figure.bbox.width)
-    for axes in _panels(figure):
+        yield restack(legend, 0.97 * figure.bbox.width)
+    for axes in panels_in(figure):
         if own := axes.get_legend():
-            yield _restack(own, 0.9 * column)
+            yield restack(own, 0.9 * column)
         for axis in (axes.xaxis, axes.yaxis):
             shown = axis.get_majorticklabels() if names_on(axis) else []
-            if sum(_wrap(name, NAMES_SHARE * column) for name in shown):
+            if sum(wrap(name, NAMES_SHARE * column) for name in shown):
                 _set_names(axis, [name.get_text() for name in shown])
                 yield True
 
@@ -117,107 +105,30 @@ def _narrow_margins(figure: Figure) -> Iterator[bool]:
 def _mend_panels(figure: Figure) -> Iterator[bool]:
     (rows, columns), page = _grid(figure), figure.bbox
     for text in figure.texts:
-        yield _wrap(text, 0.97 * (page.height if text.get_rotation() == 90 else page.width))
+        yield wrap(text, 0.97 * (page.height if text.get_rotation() == 90 else page.width))
     shortfall = 0.0
     for axes in figure.axes:
         box, is_alone = axes.bbox, columns == 1
         # A label is centred on its panel, and may reach as far as the nearer edge of the page.
         across = min(box.x0 + box.x1, 2 * page.width - box.x0 - box.x1) - 0.02 * page.width
         upright = min(box.y0 + box.y1, 2 * page.height - box.y0 - box.y1) - 0.02 * page.height
-        yield _wrap(axes.title, across if is_alone else 1.1 * box.width)
+        yield wrap(axes.title, across if is_alone else 1.1 * box.width)
         for child in axes.get_children():
             if isinstance(child, Text) and child.get_text() == axes.get_title("left"):
-                yield _wrap(child, box.width)
-        yield _wrap(axes.xaxis.label, across if is_alone else min(across, 1.15 * box.width))
-        yield _wrap(axes.yaxis.label, upright if rows == 1 else min(upright, 1.2 * box.height))
+                yield wrap(child, box.width)
+        yield wrap(axes.xaxis.label, across if is_alone else min(across, 1.15 * box.width))
+        yield wrap(axes.yaxis.label, upright if rows == 1 else min(upright, 1.2 * box.height))
         if axes.name == "rectilinear":
-            yield _part_ticks(axes.xaxis)
-            if names_on(axes.yaxis) and (crowding := _crowding(axes.yaxis)) > 1:
+            yield part_ticks(axes.xaxis)
+            if names_on(axes.yaxis) and (crowding := tick_crowding(axes.yaxis)) > 1:
                 shortfall = max(shortfall, (1.05 * crowding - 1) * box.height)
     if shortfall:
         figure.set_figheight(figure.get_figheight() + rows * shortfall / figure.dpi)
         yield True
 
 
-def _wrap(text: Text, room: float) -> bool:
-    """Break the text into lines of at most `room` pixels. Returns whether it changed."""
-    if not (written := text.get_text()) or not text.get_visible():
-        return False
-    box = text.get_window_extent()
-    turned = {0: box.width, 90: box.height}
-    if (length := turned.get(round(text.get_rotation()), math.hypot(*box.size))) <= room:
-        return False
-    longest = max(map(len, written.splitlines()))
-    letters = max(int(longest * room / length), 10)
-    lines = textwrap.wrap(written, letters)
-    # The narrowest lines that are no more in number look best.
-    for fewer in range(math.ceil(len(written) / len(lines)), letters):
-        if len(even := textwrap.wrap(written, fewer, break_long_words=False)) == len(lines):
-            lines = even if max(map(len, even)) <= letters else lines
-            break
-    text.set(text="\n".join(lines), linespacing=1.05)
-    return text.get_text() != written
-
-
 def _set_names(axis: Axis, names: Sequence[str]) -> None:
     axis.set_ticks(axis.get_majorticklocs(), names)
-
-
-def _crowding(axis: Axis) -> float:
-    """The room that neighbouring tick labels need, over the room that they have."""
-    low, high = sorted(axis.get_view_interval())
-    side = 0 if axis is axis.axes.xaxis else 1
-    gap = (0.4, 0)[side] * matplotlib.rcParams["font.size"] * axis.axes.figure.dpi / 72
-    spans = [
-        text.get_window_extent().get_points()[:, side]
-        for text in axis.get_majorticklabels()
-        if text.get_text() and low <= text.get_position()[side] <= high and not text.get_rotation()
-    ]
-    needs = [
-        (gap + (a[1] - a[0] + b[1] - b[0]) / 2) / max(abs(b.mean() - a.mean()), 1)
-        for a, b in pairwise(spans)
-    ]
-    return max(needs, default=0)
-
-
-def _part_ticks(axis: Axis) -> bool:
-    """Turn names that run into each other, and thin out numbers and dates that do."""
-    if (crowding := _crowding(axis)) <= 1:
-        return False
-    locator, places = axis.get_major_locator(), axis.get_majorticklocs()
-    low, high = sorted(axis.get_view_interval())
-    places = places[(low <= places) & (places <= high)]
-    fitting = int(len(places) / crowding)
-    if names_on(axis):
-        axis.set_tick_params(labelrotation=90)
-    elif isinstance(locator, MaxNLocator) and fitting > 2:
-        locator.set_params(nbins=fitting)
-    elif isinstance(locator, AutoDateLocator):
-        date_ticks(axis, 2, max(fitting, 5))
-    else:
-        axis.set_major_locator(FixedLocator(list(places[:: math.ceil(crowding)])))
-    return True
-
-
-def _restack(legend: Legend, room: float) -> bool:
-    """Give a legend that is too wide fewer columns. Its own `set_ncols` would not move them."""
-    if (width := legend.get_window_extent().width) <= room:
-        return False
-    if _wrap(legend.get_title(), 0.95 * room):
-        return True
-    columns = legend.get_children()[0].get_children()[-1].get_children()
-    if len(columns) < 2:
-        return sum(_wrap(text, 0.8 * room) for text in legend.get_texts()) > 0
-    entries = [entry for column in columns for entry in column.get_children()]
-    rows = math.ceil(len(entries) / max(min(int(len(columns) * room / width), len(columns) - 1), 1))
-    gap = columns[0].sep  # type: ignore[attr-defined]
-    columns[:] = [
-        VPacker(0, gap, align="baseline", children=entries[start : start + rows])
-        for start in range(0, len(entries), rows)
-    ]
-    for column in columns:
-        column.set_figure(legend.figure)
-    return True
 
 
 def _trim(figure: Figure) -> bool:

@@ -30,8 +30,7 @@ Marks = tuple[str, dict[str, Any]]
 def numbers_in(figure: Figure, labels: Labels) -> pd.DataFrame:
     """A line for each mark. Places on an axis of names or of dates are given as such."""
     parts = []
-    panels = [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
-    for number, axes in enumerate(panels, start=1):
+    for number, axes in enumerate(panels_in(figure), start=1):
         title = axes.get_title() or axes.get_title("left")
         panel = " ".join(f"{number}: {labels(title)}".split()) if title else str(number)
         about = {"panel": panel} | {
@@ -117,6 +116,10 @@ def _cells(x: np.ndarray, y: np.ndarray, values: Any) -> Iterator[Marks]:
 
 def _filled(values: Any) -> np.ndarray:
     return np.ma.filled(np.ma.asarray(values, float), np.nan)
+
+
+def panels_in(figure: Figure) -> list[Axes]:
+    return [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
 
 
 def names_on(axis: Axis) -> list[str]:
