@@ -3,9 +3,8 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
-from pathlib import Path
 
 import pandas as pd
 
@@ -28,7 +27,6 @@ from fieldlens.store.manifest import ListedFigure
 from fieldlens.store.revision import Revision, made_by_analyses
 from fieldlens.store.run import Run
 from fieldlens.store.table_names import table_file
-from fieldlens.store.trust import Trust
 
 # Each heading's modules of `figures`.
 SECTIONS = {
@@ -66,16 +64,14 @@ class FigureTask:
 
     heading: str
     draw: Draw
-    folder: Path
-    draft: Path | None
-    trust: Trust
+    run: Run  # nothing of it is read, so that it is quick to send
     attempt: str
     look: Look
 
     def __call__(self) -> FigureResults:
         if (key := self.attempt) not in _opened:
             _opened.clear()
-            _opened[key] = Run(self.folder, draft=self.draft, trust=self.trust)
+            _opened[key] = replace(self.run)
         run = _opened[key]
         drawn: FigureResults = []
         try:
@@ -104,10 +100,8 @@ def write_report(
     run, attempt = revision.run, secrets.token_hex()
     options = run.options(REPORT, ReportOptions)
     look = Look.of(options, run)
-    tasks = [
-        FigureTask(*each, run.path, run.draft, run.trust, attempt, look)
-        for each in drawings(options, users_own)
-    ]
+    unread = Run(run.path, draft=run.draft, trust=run.trust)
+    tasks = [FigureTask(*each, unread, attempt, look) for each in drawings(options, users_own)]
     sections: dict[str, list[RenderedFigure | ReportTable | str]] = defaultdict(list)
     for task, drawn in zip(tasks, run_all(tasks), strict=True):
         sections[task.heading] += [item for item in drawn if not isinstance(item, Check)]

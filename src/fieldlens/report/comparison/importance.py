@@ -45,8 +45,6 @@ def drawings(where: str, entries: Sequence[Entry]) -> Drawings:
 
 def _shares(entries: Sequence[Entry]) -> pd.DataFrame:
     explained = [entry for entry in entries if not entry.shares.empty]
-    if not explained:
-        return pd.DataFrame()
     names = run_names(explained)
     shares = pd.DataFrame(
         {

@@ -4,7 +4,7 @@ A drawing is a public function that takes a run, and yields the figures and tabl
 that run. The report has every drawing of the modules that `sections` lists.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from functools import wraps
 from inspect import isgeneratorfunction
 from types import ModuleType
@@ -16,17 +16,20 @@ Drawings = Iterable[ReportFigure | ReportTable]
 Draw = Callable[[Run], Drawings]
 
 
-def needs(*names: str) -> Callable[[Callable[..., Drawings]], Draw]:
-    """Give a drawing these tables after the run. It is left out if one is absent or empty."""
+def needs(*parts: str | Callable[[Run], Sized | None]) -> Callable[[Callable[..., Drawings]], Draw]:
+    """Give a drawing these after the run: stored tables by name, or what functions read from it.
+
+    The drawing is left out if one of them is absent or empty.
+    """
 
     def decorate(draw: Callable[..., Drawings]) -> Draw:
         @wraps(draw)
-        def with_tables(run: Run) -> Drawings:
-            tables = [run.table(name) for name in names]
-            if all(table is not None and len(table) for table in tables):
-                yield from draw(run, *tables)
+        def with_parts(run: Run) -> Drawings:
+            found = [run.table(part) if isinstance(part, str) else part(run) for part in parts]
+            if all(each is not None and len(each) for each in found):
+                yield from draw(run, *found)
 
-        return with_tables
+        return with_parts
 
     return decorate
 

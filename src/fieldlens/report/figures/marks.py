@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis, YAxis
 from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from fieldlens.core import Floats
 from fieldlens.data.dataset import NO_GROUP
 from fieldlens.report.palette import DIVERGING, GREY
-from fieldlens.report.style import Look, named, panel
+from fieldlens.report.style import Look, label, named, panel
+from fieldlens.store.run import Run
 
 LONGEST_NAME = 30
 FEW_TICKS: dict[str, Any] = {"nbins": 6, "steps": [1, 2, 5, 10]}  # and no month 2.5
@@ -72,8 +75,19 @@ def level_ticks(axis: Axis, places: Iterable[float], levels: Iterable[object]) -
     axis.set_ticks(list(places), names, rotation=rotation)
 
 
-def level_places(axis: Axis, values: pd.Series, levels: pd.Index) -> Floats:
-    """Name a category's levels along the axis, and spread its values around them. Else NaN."""
+def along(
+    run: Run, axis: Axis, values: pd.Series, levels: pd.Index | None = None, longest: int = 30
+) -> Floats:
+    """Where a column's values lie along this axis, which is given its label and its ticks.
+
+    A category's are spread around their `levels`, by default its commonest. Any others are NaN.
+    """
+    axis.set_label_text(short(label(run, str(values.name)), longest))
+    if pd.api.types.is_numeric_dtype(values):
+        axis.set_major_locator(MaxNLocator(**FEW_TICKS))
+        return values.to_numpy(dtype=float)
+    if levels is None:
+        levels = values.value_counts().head(MOST_LEVELS).index.sort_values()
     level_ticks(axis, range(len(levels)), levels)
     codes = levels.get_indexer(values)
     jitter = np.random.default_rng(isinstance(axis, YAxis)).uniform(-0.3, 0.3, len(values))
@@ -92,13 +106,19 @@ def shared_legend(axes: Axes, **look: Any) -> Legend:
     return axes.figure.legend(handles, names, loc="outside upper right", ncols=4, **look)
 
 
+def legend_below(figure: Figure, keys: Mapping[str, Artist], inches: float, **look: Any) -> None:
+    """The figure grows by `inches` to hold it."""
+    figure.legend(keys.values(), keys, loc="outside lower center", **look)
+    figure.set_figheight(figure.get_figheight() + inches)
+
+
 def zero_line(axes: Axes, upright: bool = False) -> None:
     (axes.axvline if upright else axes.axhline)(0, color=GREY, linewidth=0.8)
 
 
-def diverging(effects: ArrayLike) -> dict[str, Any]:
+def diverging(effects: ArrayLike, clipped: float = 0.02) -> dict[str, Any]:
     """The `cmap` and `norm` for values of either sign. A few extreme ones do not set the scale."""
-    limit = pd.Series(np.ravel(effects)).abs().quantile(0.98) or 1
+    limit = pd.Series(np.ravel(effects)).abs().quantile(1 - clipped) or 1
     return {"cmap": DIVERGING, "norm": Normalize(-limit, limit)}
 
 

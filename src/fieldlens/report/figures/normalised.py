@@ -1,7 +1,11 @@
 """Weather normalisation: the series, its years, its trend and the change after a date."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from fieldlens.analyses.normalise import Normalise
@@ -9,14 +13,8 @@ from fieldlens.analyses.normalise.blocks import AFTER
 from fieldlens.analyses.normalise.series import NORMALISED, OBSERVED, WEATHER
 from fieldlens.data.dataset import GROUP, TIME
 from fieldlens.report.dates import date_ticks
-from fieldlens.report.figures import Drawings
-from fieldlens.report.figures.marks import (
-    legend_above,
-    name_panel,
-    shared_legend,
-    short,
-    zero_line,
-)
+from fieldlens.report.figures import Drawings, needs
+from fieldlens.report.figures.marks import legend_above, name_panel, shared_legend, short, zero_line
 from fieldlens.report.palette import BLUE, GREY, ORANGE, RED, SKY
 from fieldlens.report.style import ReportFigure, ReportTable, label, panel, panels
 from fieldlens.store.run import Run
@@ -27,19 +25,28 @@ MOST_PANELS, MOST_LINES = 12, 40
 GAP = 2.5  # usual steps between blocks, beyond which a line is broken
 
 
+@dataclass(frozen=True)
+class _Chosen:
+    kind: str | None = None  # a user's own analysis has none
+
+
 def _table(run: Run, name: str) -> pd.DataFrame | None:
     """None under any other analysis: a user's own may have a table of the same name."""
-    is_normalised = run.options("analysis", dict).get("kind") == "normalise"
-    return run.table(name) if is_normalised else None
+    return run.table(name) if run.options("analysis", _Chosen).kind == "normalise" else None
 
 
-def _overall(run: Run, name: str) -> pd.DataFrame | None:
-    """The table of all groups as one, or of the only group."""
-    return _table(run, NETWORK + name if NETWORK + "trend" in run.tables else name)
+def _overall(name: str) -> Callable[[Run], pd.DataFrame | None]:
+    """Reads the table of all groups as one, or of the only group."""
+    return lambda run: _table(run, NETWORK + name if NETWORK + "trend" in run.tables else name)
 
 
-def _scope(run: Run) -> str:
-    return " All groups are taken as one." if NETWORK + "trend" in run.tables else ""
+def _finished(run: Run, name: str, title: str, caption: str, figure: Figure) -> ReportFigure:
+    """A figure of overall tables, whose first panel has the legend and shows the target."""
+    axes = figure.axes[0]
+    axes.set_ylabel(axes.get_ylabel() or label(run, run.target))
+    legend_above(axes)
+    caption += " All groups are taken as one." if NETWORK + "trend" in run.tables else ""
+    return ReportFigure(name, title, caption, figure, [TIME, run.target])
 
 
 def _time_axis(run: Run, axes: Axes) -> None:
@@ -62,14 +69,11 @@ def _series(run: Run, axes: Axes, blocks: pd.DataFrame) -> None:
     _time_axis(run, axes)
 
 
-def series(run: Run) -> Drawings:
-    if (blocks := _overall(run, "trend_blocks")) is None:
-        return
+@needs(_overall("trend_blocks"))
+def series(run: Run, blocks: pd.DataFrame) -> Drawings:
     figure, (top, bottom) = panels(2, columns=1, width=8, height=2.5)
     bottom.sharex(top)
     _series(run, top, blocks)
-    top.set_ylabel(label(run, run.target))
-    legend_above(top)
     colours = [RED if part > 0 else SKY for part in blocks[WEATHER]]
     bottom.vlines(blocks[TIME], 0, blocks[WEATHER], colours, linewidth=min(400 / len(blocks), 8))
     bottom.set_ylabel(f"due to weather:\n{label(run, run.target)}")
@@ -77,13 +81,14 @@ def series(run: Run) -> Drawings:
     _time_axis(run, bottom)
     caption = (
         "Above, the target as measured, and in the weather that is usual for its season and time "
-        f"of day. Below, what the actual weather added. Means of blocks of time.{_scope(run)}"
+        "of day. Below, what the actual weather added. Means of blocks of time."
     )
-    yield ReportFigure("normalised", "Without the weather", caption, figure, [TIME, run.target])
+    yield _finished(run, "normalised", "Without the weather", caption, figure)
 
 
-def trend(run: Run) -> Drawings:
-    if (blocks := _overall(run, "trend_blocks")) is None or "trend" not in blocks:
+@needs(_overall("trend_blocks"))
+def trend(run: Run, blocks: pd.DataFrame) -> Drawings:
+    if "trend" not in blocks:
         return
     figure, axes = panel(8, 3.4)
     axes.plot(blocks[TIME], blocks["adjusted"], ".", color=PALE, label="without weather and season")
@@ -94,38 +99,34 @@ def trend(run: Run) -> Drawings:
         axes.plot(
             own[TIME], own["business_as_usual"], "--", color=ORANGE, label="business as usual"
         )
-    axes.set_ylabel(label(run, run.target))
-    legend_above(axes)
     _time_axis(run, axes)
     caption = (
         "Each point is a block of time, as measured, less the parts due to weather and season. "
-        f"What the model cannot explain stays in, and sets the interval.{_scope(run)}"
+        "What the model cannot explain stays in, and sets the interval."
     )
-    yield ReportFigure("trend", "The trend", caption, figure, [TIME, run.target])
+    yield _finished(run, "trend", "The trend", caption, figure)
 
 
-def placebos(run: Run) -> Drawings:
-    if (table := _overall(run, "placebos")) is None or (real := _overall(run, "change")) is None:
-        return
-    figure, axes = panel(6, 3.2)
+@needs(_overall("placebos"), _overall("change"))
+def placebos(run: Run, table: pd.DataFrame, real: pd.DataFrame) -> Drawings:
+    figure, axes = panel(6, 3.2, ylabel=f"change in {label(run, run.target)}")
     axes.plot(table[TIME], table["change"], "o", color=PALE, ms=4, label="placebo dates")
     date, margin = run.options("analysis", Normalise).dates[:1], real["high"] - real["change"]
     axes.errorbar(date, real["change"], margin, fmt="o", color=RED, label="the date, 95% interval")
-    axes.set_ylabel(f"change in {label(run, run.target)}")
-    legend_above(axes)
     zero_line(axes)
     _time_axis(run, axes)
     caption = (
         "The change against business as usual, and the same estimate at earlier dates, scaled to "
-        f"the real date's length of history and of period.{_scope(run)}"
+        "the real date's length of history and of period."
     )
-    yield ReportFigure("placebos", "The change", caption, figure, [TIME, run.target])
+    yield _finished(run, "placebos", "The change", caption, figure)
 
 
-def years(run: Run) -> Drawings:
-    if (table := _overall(run, "yearly")) is None or len(table) < 2:
+@needs(_overall("yearly"))
+def years(run: Run, table: pd.DataFrame) -> Drawings:
+    if len(table) < 2:
         return
-    figure, axes = panel(6, 3.2)
+    figure, axes = panel(6, 3.2, xlabel="year")
     whole, partial = table.mask(table["partial"]), table[table["partial"]]
     for name, colour in [(OBSERVED, GREY), (NORMALISED, BLUE)]:
         axes.plot(table["year"], whole[name], "o-", color=colour, label=name)
@@ -133,10 +134,8 @@ def years(run: Run) -> Drawings:
         axes.plot(partial["year"], partial[name], "o", color=colour, mfc="none", label=hollow)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.ticklabel_format(axis="x", useOffset=False)
-    axes.set(xlabel="year", ylabel=label(run, run.target))
-    legend_above(axes)
-    caption = f"A partial year lacks some seasons or days, so do not compare it.{_scope(run)}"
-    yield ReportFigure("yearly_means", "Each year's mean", caption, figure, [TIME, run.target])
+    caption = "A partial year lacks some seasons or days, so do not compare it."
+    yield _finished(run, "yearly_means", "Each year's mean", caption, figure)
 
 
 def groups(run: Run) -> Drawings:

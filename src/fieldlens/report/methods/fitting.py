@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from fieldlens.analyses.analysis import Analysis
 from fieldlens.errors import listing, percent
@@ -15,15 +17,22 @@ from fieldlens.store.revision import made_by_analyses
 from fieldlens.store.run import Run
 
 
+@dataclass(frozen=True)
+class _ModelKeys:
+    estimator: dict[str, Any]
+    grid: dict[str, Any] | None = None
+    standardize: list[str] | None = None
+
+
 def model(run: Run) -> Iterator[str]:
-    node, settings = run.options("model", dict), run.settings
-    grid = node.get("grid") or {} if settings.search.kind != "none" else {}
-    yield f"The model was {parts.model(run, node['estimator'], without=grid)}."
+    keys, settings = run.options("model", _ModelKeys), run.settings
+    grid = keys.grid if settings.search.kind != "none" else None
+    yield f"The model was {parts.model(run, keys.estimator, without=grid or ())}."
     if len(run.group_scores) > 1:
         each = run.manifest.data.per_group
         yield "One was fitted for each group." if each else "One was fitted for all groups."
-    if scaled := node.get("standardize"):
-        yield f"Its {listing(scaled)} were standardised on the training rows."
+    if keys.standardize:
+        yield f"Its {listing(keys.standardize)} were standardised on the training rows."
     if (transform := settings.dataset.transform) != "none":
         yield (
             f"It was fitted to the {transform} of the target, and its predictions were transformed "

@@ -67,9 +67,13 @@ def with_settings(run: Run, sentence: str, node: Mapping[str, Any]) -> str:
     return f"{sentence.removesuffix('.')} (settings: {keys})." if sentence and keys else sentence
 
 
-def _library_of(cls: Any) -> str:
-    """The package that defines its parameters."""
-    return str(getattr(cls.__init__, "__module__", "")).partition(".")[0]
+def _own_defaults(cls: Any) -> dict[str, Any]:
+    """Not those of a library: they are many, and its version says what they are."""
+    module = str(getattr(cls.__init__, "__module__", ""))
+    if not isinstance(cls, type) or module.partition(".")[0] in LIBRARIES:
+        return {}
+    given = signature(cls).parameters.items()
+    return {key: it.default for key, it in given if it.default is not Parameter.empty}
 
 
 def model(run: Run, node: Mapping[str, Any], without: Collection[str] = ()) -> str:
@@ -79,13 +83,7 @@ def model(run: Run, node: Mapping[str, Any], without: Collection[str] = ()) -> s
     cls = None if library else class_at(run, path)
     name = f"the {path.rpartition('.')[2]} of {library}" if library else f"the estimator {path}"
     name = words_of(cls, name)
-    # A library's defaults are many, and its version says what they are.
-    if isinstance(cls, type) and _library_of(cls) not in LIBRARIES:
-        given = signature(cls).parameters.items()
-        node = {key: it.default for key, it in given if it.default is not Parameter.empty} | {
-            **node
-        }
-    keys = settings(run, node, without)
+    keys = settings(run, {**_own_defaults(cls), **node}, without)
     if library:
         keys = f"{keys}; otherwise its defaults" if keys else "default settings"
     return f"{name} ({keys})" if keys else name

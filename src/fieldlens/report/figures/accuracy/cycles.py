@@ -4,10 +4,11 @@ import calendar
 
 import pandas as pd
 
-from fieldlens.data.dataset import TIME, local_times
+from fieldlens.data.dataset import TIME
 from fieldlens.evaluate.drift import by_period
 from fieldlens.report.dates import date_ticks
-from fieldlens.report.figures import Drawings
+from fieldlens.report.figures import Drawings, needs
+from fieldlens.report.figures.accuracy.overview import timed_predictions
 from fieldlens.report.figures.marks import legend_above, shared_legend, zero_line
 from fieldlens.report.palette import BLUE, ORANGE, RED
 from fieldlens.report.style import ReportFigure, label, panel, panels
@@ -24,14 +25,11 @@ CYCLES = {
 
 def _timed(run: Run) -> pd.DataFrame | None:
     """The held-out rows with their times, unless they are a survey, whose times are its route."""
-    if TIME not in run.context or run.manifest.split.kind in ("spatial_block", "knndm"):
-        return None
-    return run.predictions.drop_duplicates("row").join(local_times(run.context), on="row")
+    return None if run.manifest.split.kind in ("spatial_block", "knndm") else timed_predictions(run)
 
 
-def cycles(run: Run) -> Drawings:
-    if (rows := _timed(run)) is None:
-        return
+@needs(_timed)
+def cycles(run: Run, rows: pd.DataFrame) -> Drawings:
     span, means = rows[TIME].max() - rows[TIME].min(), {}
     step = rows[TIME].drop_duplicates().sort_values().diff().median()
     for name, (part, fewest, length, _) in CYCLES.items():
@@ -54,9 +52,8 @@ def cycles(run: Run) -> Drawings:
     yield ReportFigure("cycles", "Daily, weekly and yearly cycles", caption, figure, columns)
 
 
-def drift(run: Run) -> Drawings:
-    if (rows := _timed(run)) is None:
-        return
+@needs(_timed)
+def drift(run: Run, rows: pd.DataFrame) -> Drawings:
     if not (found := by_period(rows["predicted"] - rows["observed"], rows[TIME])):
         return
     period, table = found

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.evaluate.formulas import Errors
-from fieldlens.report.figures import Drawings
+from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.palette import BLUE, GREY
 from fieldlens.report.style import ReportFigure, ReportTable, label, panels
 from fieldlens.store.run import Run
@@ -18,14 +18,12 @@ def _event(run: Run) -> str:
     return f"{label(run, run.target)} above {run.settings.threshold:g}"
 
 
-def _scored(run: Run) -> pd.DataFrame:
-    rows = run.predictions
-    return rows.dropna(subset="p_exceed") if "p_exceed" in rows else rows.head(0)
+def _scored(run: Run) -> pd.DataFrame | None:
+    return run.predictions.dropna(subset="p_exceed") if "p_exceed" in run.predictions else None
 
 
-def reliability(run: Run) -> Drawings:
-    if (rows := _scored(run)).empty:
-        return
+@needs(_scored)
+def reliability(run: Run, rows: pd.DataFrame) -> Drawings:
     bins = rows.groupby(np.digitize(rows["p_exceed"], EDGES[1:-1]))
     means = bins[["p_exceed", "exceeded"]].mean()[bins.size() >= LEAST_BIN_ROWS]
     figure, (curve, counts) = panels(2, width=3.6, height=3.4)
@@ -42,9 +40,8 @@ def reliability(run: Run) -> Drawings:
     yield ReportFigure("reliability", "Reliability", caption, figure, columns=[])
 
 
-def alerts(run: Run) -> Drawings:
-    if (rows := _scored(run)).empty:
-        return
+@needs(_scored)
+def alerts(run: Run, rows: pd.DataFrame) -> Drawings:
     lines = [
         {"alert from a probability of": least, **Errors(rows).alerts(least)}
         for least in ALERTS_FROM

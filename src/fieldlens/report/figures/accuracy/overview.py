@@ -10,7 +10,7 @@ from fieldlens.evaluate.baselines import IN_WORDS, better_baseline
 from fieldlens.evaluate.headline import LEAST_GROUP_ROWS
 from fieldlens.evaluate.scores import directions, labels
 from fieldlens.report.dates import date_ticks
-from fieldlens.report.figures import Drawings
+from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.marks import legend_above, name_lines, short, zero_line
 from fieldlens.report.palette import BLUE, GREY, ORANGE
 from fieldlens.report.style import ReportFigure, ReportTable, label, panel, panels, thinned
@@ -77,10 +77,14 @@ def residuals(run: Run) -> Drawings:
     yield ReportFigure("residuals", "Residuals", caption, figure, columns=[run.target])
 
 
-def time_series(run: Run) -> Drawings:
+def timed_predictions(run: Run) -> pd.DataFrame | None:
     if TIME not in run.context:
-        return
-    rows = run.predictions.drop_duplicates("row").join(local_times(run.context), on="row")
+        return None
+    return run.predictions.drop_duplicates("row").join(local_times(run.context), on="row")
+
+
+@needs(timed_predictions)
+def time_series(run: Run, rows: pd.DataFrame) -> Drawings:
     groups = rows["group"].value_counts().index[:MOST_SERIES].sort_values()
     figure, grid = panels(len(groups), columns=1, width=8, height=2.2)
     for axes, group in zip(grid, groups, strict=True):

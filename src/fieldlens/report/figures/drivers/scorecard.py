@@ -1,14 +1,12 @@
 """The score card: which of the run's explanations to trust."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
 from fieldlens.core import UNIT
 from fieldlens.evaluate.scorecard.consistency import method_agreement, rank_intervals, top_count
 from fieldlens.evaluate.scorecard.summary import faithfulness_by_row, score_card, verdict
-from fieldlens.report.figures import Drawings
+from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.explained import (
     comparable_attributions,
     fitted_scale,
@@ -20,6 +18,7 @@ from fieldlens.report.palette import COLOURS, GREY
 from fieldlens.report.style import ReportFigure, ReportTable, panel
 from fieldlens.store.run import Run
 
+ByMethod = dict[str, pd.DataFrame]
 MOST_FEATURES = 12
 # A measure -> its heading, and how to read it.
 MEASURES = {
@@ -39,14 +38,12 @@ MEASURES = {
 }
 
 
-def scorecard(run: Run) -> Drawings:
-    if not (importance := stored_importance(run)):
-        return
+@needs(stored_importance)
+def scorecard(run: Run, importance: ByMethod) -> Drawings:
     attributions = comparable_attributions(run)
     importance |= {name: _by_model(run, one) for name, one in attributions.items()}
-    faithfulness = run.table("faithfulness")
-    yield _card(run, importance, attributions, faithfulness)
-    if faithfulness is not None:
+    yield _card(run, importance, attributions)
+    if (faithfulness := run.table("faithfulness")) is not None:
         yield _faithfulness(run, faithfulness)
     if len(importance) > 1:
         yield _agreement(run, importance, attributions)
@@ -60,14 +57,9 @@ def _by_model(run: Run, attributions: pd.DataFrame) -> pd.DataFrame:
     return attributions.abs().groupby([run.model_of(group), fold]).mean()
 
 
-def _card(
-    run: Run,
-    importance: Mapping[str, pd.DataFrame],
-    attributions: Mapping[str, pd.DataFrame],
-    faithfulness: pd.DataFrame | None,
-) -> ReportTable:
+def _card(run: Run, importance: ByMethod, attributions: ByMethod) -> ReportTable:
     errors, seconds = run.table("attribution_errors"), run.table("explainer_seconds")
-    details = run.attribution_details
+    details, faithfulness = run.attribution_details, run.table("faithfulness")
     card = score_card(importance, attributions, details, faithfulness, errors, seconds)
     shown = {name: MEASURES[name] for name in card.columns if name in MEASURES}
     sentences = [verdict(card, faithfulness, {method: title(method) for method in card.index})]
@@ -99,9 +91,7 @@ def _faithfulness(run: Run, lines: pd.DataFrame) -> ReportFigure:
     return ReportFigure("faithfulness", "Faithfulness", caption, figure, columns=[])
 
 
-def _agreement(
-    run: Run, importance: Mapping[str, pd.DataFrame], attributions: Mapping[str, pd.DataFrame]
-) -> ReportTable:
+def _agreement(run: Run, importance: ByMethod, attributions: ByMethod) -> ReportTable:
     lines = method_agreement(importance, attributions, run.rows)
     top = top_count(max(one.shape[1] for one in importance.values()))
     frame = pd.DataFrame(
@@ -123,7 +113,7 @@ def _agreement(
     )
 
 
-def _ranks(importance: Mapping[str, pd.DataFrame]) -> ReportFigure:
+def _ranks(importance: ByMethod) -> ReportFigure:
     intervals = {method: rank_intervals(one) for method, one in importance.items()}
     features = next(iter(intervals.values())).index[:MOST_FEATURES]
     xlabel = "rank by importance (1 is the most important)"

@@ -4,17 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from fieldlens.core import Floats
 from fieldlens.errors import match_name
-from fieldlens.report.figures import Drawings
+from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.explained import fitted_scale, main_attributions, rows_of
-from fieldlens.report.figures.marks import (
-    FEW_TICKS,
-    MOST_LEVELS,
-    colour_bar_above,
-    level_places,
-    short,
-    zero_line,
-)
+from fieldlens.report.figures.marks import MOST_LEVELS, along, colour_bar_above, short, zero_line
 from fieldlens.report.options import ReportOptions
 from fieldlens.report.style import ReportFigure, label, panels, thinned
 from fieldlens.store.run import Run
@@ -23,19 +17,13 @@ TOP_DEPENDENCE, MOST_DEPENDENCE = 3, 12
 FEW_POINTS = 500
 
 
-def dependence(run: Run) -> Drawings:
-    if not (main := main_attributions(run)):
-        return
+@needs(main_attributions)
+def dependence(run: Run, main: tuple[str, pd.DataFrame]) -> Drawings:
     method, attributions = main
     # Scattered places have no order to plot against: they get a map.
-    scattered = [
-        name
-        for name in attributions.columns.difference(run.features)
-        if run.rows[name].nunique() > MOST_LEVELS
-    ]
-    features = list(
-        attributions.drop(columns=scattered).abs().mean().nlargest(TOP_DEPENDENCE).index
-    )
+    places = run.rows[attributions.columns.difference(run.features)]
+    sizes = attributions.drop(columns=places.columns[places.nunique() > MOST_LEVELS]).abs().mean()
+    features = list(sizes.nlargest(TOP_DEPENDENCE).index)
     if named := run.options("report", ReportOptions).dependence:
         features = [
             match_name(one, attributions.columns, "report.dependence", "feature") for one in named
@@ -48,14 +36,17 @@ def dependence(run: Run) -> Drawings:
     figure, all_axes = panels(len(features), height=3.4)
     drawn = list(features)
     for axes, feature in zip(all_axes, features, strict=True):
-        if feature in ranks:
-            partner = _partner(ranks, feature)
-            drawn += [] if partner is None else [partner]
-            colour = None if partner is None else values[partner]
-            _scatter(run, axes, values[feature], shown[feature], colour)
+        zero_line(axes)
+        if feature not in ranks:
+            _strips(run, axes, values[feature], shown[feature])
+            continue
+        x, y = along(run, axes.xaxis, values[feature], longest=40), shown[feature]
+        size = 6 if len(x) > FEW_POINTS else 16
+        if (partner := _partner(ranks, feature)) is None:
+            axes.scatter(x, y, s=size, linewidths=0)
         else:
-            _strips(axes, values[feature], shown[feature])
-        axes.set_xlabel(short(label(run, feature), 40))
+            _coloured(run, axes, x, y, values[partner], size)
+            drawn.append(partner)
     figure.supylabel(f"{method}, {fitted_scale(run)}", fontsize="medium")
     caption = (
         "Each point is a held-out row, from any group: the feature's measured value, and its part "
@@ -71,13 +62,7 @@ def _partner(ranks: pd.DataFrame, feature: str) -> str | None:
     return strength.idxmax() if len(strength) else None
 
 
-def _scatter(run: Run, axes: Axes, x: pd.Series, y: pd.Series, colour: pd.Series | None) -> None:
-    zero_line(axes)
-    axes.locator_params(axis="x", **FEW_TICKS)
-    size = 6 if len(x) > FEW_POINTS else 16
-    if colour is None:
-        axes.scatter(x, y, s=size, linewidths=0)
-        return
+def _coloured(run: Run, axes: Axes, x: Floats, y: pd.Series, colour: pd.Series, size: int) -> None:
     gaps = colour.isna()
     axes.scatter(x[gaps], y[gaps], s=size, color="lightgrey", linewidths=0)
     low, high = colour.quantile([0.02, 0.98])
@@ -85,10 +70,9 @@ def _scatter(run: Run, axes: Axes, x: pd.Series, y: pd.Series, colour: pd.Series
     colour_bar_above(axes, points, short(label(run, str(colour.name))))
 
 
-def _strips(axes: Axes, levels: pd.Series, y: pd.Series) -> None:
+def _strips(run: Run, axes: Axes, levels: pd.Series, y: pd.Series) -> None:
     levels = levels.astype(str).fillna("missing")
     common = levels.value_counts().head(MOST_LEVELS).index
     order = y.groupby(levels).mean()[common].sort_values().index
-    x, is_shown = level_places(axes.xaxis, levels, order), levels.isin(order)
-    zero_line(axes)
+    x, is_shown = along(run, axes.xaxis, levels, order, longest=40), levels.isin(order)
     axes.scatter(x[is_shown], y[is_shown], s=5, alpha=0.5, linewidths=0)

@@ -2,25 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-from pandas.api.types import is_numeric_dtype
 
-from fieldlens.core import Floats
 from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.explained import PAIR, fitted_scale
-from fieldlens.report.figures.marks import (
-    FEW_TICKS,
-    MOST_LEVELS,
-    colour_bar_above,
-    diverging,
-    level_places,
-    short,
-)
+from fieldlens.report.figures.marks import along, colour_bar_above, diverging, short
 from fieldlens.report.palette import NO_DATA
-from fieldlens.report.style import ROW, ReportFigure, label, panel, panels, thinned
+from fieldlens.report.style import ROW, ReportFigure, panel, panels, thinned
 from fieldlens.store.attributions import LOG_SIGMA
 from fieldlens.store.run import Run
 
@@ -73,20 +62,9 @@ def _pairs(run: Run, rows: pd.DataFrame, strength: pd.Series, scale: str) -> Fig
     figure, all_axes = panels(len(strongest), height=3.6)
     for axes, pair in zip(all_axes, strongest, strict=True):
         lines = thinned(by_pair.get_group(pair))
-        x, y = (
-            _places(axis, run.rows.loc[lines["row"], name], short(label(run, name)))
-            for axis, name in zip((axes.xaxis, axes.yaxis), pair, strict=True)
-        )
+        values = run.rows.loc[lines["row"], list(pair)]
+        x, y = along(run, axes.xaxis, values[pair[0]]), along(run, axes.yaxis, values[pair[1]])
         axes.set_facecolor(NO_DATA)
         points = axes.scatter(x, y, c=lines["value"], s=7, lw=0, **diverging(lines["value"]))
         colour_bar_above(axes, points, f"interaction, {scale}")
     return figure
-
-
-def _places(axis: Axis, values: pd.Series, name: str) -> Floats:
-    """Where the values lie along this axis, which is given its label and a category's ticks."""
-    axis.set_label_text(name)
-    if is_numeric_dtype(values):
-        axis.set_major_locator(MaxNLocator(**FEW_TICKS))
-        return values.to_numpy(dtype=float)
-    return level_places(axis, values, values.value_counts().head(MOST_LEVELS).index.sort_values())

@@ -130,11 +130,14 @@ def colour_scale(values: Floats, clipped: float = CLIPPED) -> Normalize:
     return Normalize(low - margin, high + margin)
 
 
+def tallness(axes: Axes) -> float:
+    """A map's height over its width."""
+    return axes.get_data_ratio() * float(axes.get_aspect())
+
+
 def colour_bar(axes: Axes, colours: ScalarMappable, name: str, extend: str = "both") -> None:
     """Beside this map, and as high."""
-    (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
-    tallness = (north - south) * float(axes.get_aspect()) / (east - west)
-    width = 0.04 * max(tallness, 1)
+    width = 0.04 * max(tallness(axes), 1)
     beside = axes.inset_axes((1 + width, 0, width, 1))
     bar = axes.figure.colorbar(colours, beside, label=name, extend=extend)
     bar.ax.tick_params(labelsize="small")

@@ -15,7 +15,7 @@ from fieldlens.analyses.coverage import CHANCE, FILE, LEVEL, SERVER
 from fieldlens.analyses.masts import what_to_expect
 from fieldlens.data.dataset import NO_GROUP, PLACE, TRANSMITTER
 from fieldlens.report.figures import Drawings, needs
-from fieldlens.report.figures.marks import short
+from fieldlens.report.figures.marks import legend_below, short
 from fieldlens.report.figures.places.cartography import (
     CLIPPED,
     OUTLINED,
@@ -40,23 +40,17 @@ def coverage_map(run: Run, table: pd.DataFrame, servers: pd.DataFrame) -> Drawin
     figure, maps = map_panels([surface.bounds] * len(bands), 3, size, surface.crs)
     for axes, band in zip(maps, bands, strict=True):
         if band == SERVER:
-            _draw_servers(axes, surface)
+            _draw_servers(axes, surface, servers)
         elif band == CHANCE:
             image = draw_band(axes, surface, band, norm=Normalize(0, 1), cmap="YlGnBu")
             colour_bar(axes, image, f"Probability of {_threshold(facts)} or more", "neither")
             axes.set_title(f"{facts['expected_share']:.0%} of places expected above it")
         else:
             _draw_signal(axes, surface, facts)
-        _mark_masts(axes, servers, named=band == SERVER)
-    keys = [
-        Line2D([], [], marker=marker, ms=points, label=name, **OUTLINED)
-        for is_new, (marker, points, name) in MARKS.items()
-        if (servers["is_new"] == is_new).any()
-    ]
+        keys = _mark_masts(axes, servers)
     if CHANCE in bands:
-        keys.append(Line2D([], [], color="red", lw=0.8, label=_threshold(facts)))
-    figure.legend(handles=keys, loc="outside lower center", ncols=3)
-    figure.set_figheight(figure.get_figheight() + 0.3)
+        keys[_threshold(facts)] = Line2D([], [], color="red", lw=0.8)
+    legend_below(figure, keys, 0.3, ncols=3)
     caption = _caption(run, facts, servers["is_new"].any())
     yield ReportFigure("map_coverage", "Coverage", caption, figure, [*PLACE, run.target])
 
@@ -82,28 +76,25 @@ def _draw_signal(axes: Axes, surface: Surface, facts: pd.Series) -> None:
             )
 
 
-def _draw_servers(axes: Axes, surface: Surface) -> None:
+def _draw_servers(axes: Axes, surface: Surface, servers: pd.DataFrame) -> None:
     """Colours repeat after eight servers; the names tell them apart."""
     scale, image = Normalize(-0.5, len(COLOURS) - 0.5), (surface.bands[SERVER] - 1) % len(COLOURS)
     draw_band(axes, surface, image, norm=scale, cmap=ListedColormap(COLOURS), alpha=0.75)
     axes.set_title("Best server")
-
-
-def _mark_masts(axes: Axes, servers: pd.DataFrame, named: bool) -> None:
-    for is_new, own in servers.groupby("is_new"):
-        marker, points, _ = MARKS[bool(is_new)]
-        axes.plot(own["x"], own["y"], marker=marker, ms=points, **OUTLINED)
-    largest = servers.nlargest(MOST_NAMED if named else 0, "share").sort_index()
-    halo = [withStroke(linewidth=2, foreground="white")]
+    largest = servers.nlargest(MOST_NAMED, "share").sort_index()
     for place, sectors in largest.groupby(["x", "y"]):
         text = fill(", ".join(short(_name(name), 14) for name in sectors[TRANSMITTER]), 18)
-        look: dict[str, Any] = {
-            "ha": "center",
-            "va": "bottom",
-            "size": "small",
-            "path_effects": halo,
-        }
-        axes.annotate(text, place, (0, 5), textcoords="offset points", **look)
+        name = axes.annotate(text, place, (0, 5), textcoords="offset points", size="small")
+        name.set(ha="center", va="bottom", path_effects=[withStroke(linewidth=2, foreground="w")])
+
+
+def _mark_masts(axes: Axes, servers: pd.DataFrame) -> dict[str, Line2D]:
+    """Returns their keys for the legend."""
+    keys = {}
+    for is_new, own in servers.groupby("is_new"):
+        marker, points, name = MARKS[bool(is_new)]
+        (keys[name],) = axes.plot(own["x"], own["y"], marker=marker, ms=points, **OUTLINED)
+    return keys
 
 
 def _name(transmitter: str) -> str:

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from fieldlens.analyses.box import in_box
@@ -16,14 +14,14 @@ from fieldlens.data.dataset import EASTING, GROUP, PLACE
 from fieldlens.data.places.apart import far_apart
 from fieldlens.report.figures import Drawings
 from fieldlens.report.figures.explained import fitted_scale, main_attributions
-from fieldlens.report.figures.marks import short
+from fieldlens.report.figures.marks import diverging, legend_below, short
 from fieldlens.report.figures.places.cartography import (
     CLIPPED,
     colour_bar,
     colour_scale,
     map_panels,
 )
-from fieldlens.report.palette import COLOURS, DIVERGING, GREY, NO_DATA, SEQUENTIAL
+from fieldlens.report.palette import COLOURS, DIVERGING, GREY, NO_DATA
 from fieldlens.report.style import ReportFigure, label, thinned
 from fieldlens.store.models import INDEX
 from fieldlens.store.run import Run
@@ -35,20 +33,14 @@ OTHER = "other features"
 def measurements(run: Run) -> Drawings:
     if (places := _mean_by_place(run, run.rows[[run.target]])) is None:
         return
-    values = places.iloc[:, 0]
-    scale = colour_scale(values.to_numpy())
-    figure, strays = _dots(run, values, label(run, run.target), norm=scale, cmap=SEQUENTIAL)
-    flat = (
-        " There is no predicted surface: maps.enabled is off, a check says why, or the places "
-        "are too few to map between them."
-    )
-    yield ReportFigure(
-        "map_measurements",
-        "Measurements",
-        f"Mean {run.target} at each place.{strays}{'' if 'surfaces' in run.tables else flat}",
-        figure,
-        columns=[*PLACE, run.target],
-    )
+    values, caption = places[run.target], f"Mean {run.target} at each place."
+    if "surfaces" not in run.tables:
+        caption += (
+            " There is no predicted surface: maps.enabled is off, a check says why, or the places "
+            "are too few to map between them."
+        )
+    name, norm = label(run, run.target), colour_scale(values.to_numpy())
+    yield _map(run, "map_measurements", "Measurements", caption, values, name, norm=norm)
 
 
 def residuals(run: Run) -> Drawings:
@@ -57,15 +49,12 @@ def residuals(run: Run) -> Drawings:
     if (places := _mean_by_place(run, errors)) is None:
         return
     name = f"Observed − predicted {label(run, run.target)}"
-    figure, strays = _signed_dots(run, places["error"], name)
-    yield ReportFigure(
-        "map_residuals",
-        "Held-out errors",
+    caption = (
         "Mean error at each place: red where the model predicts too little, blue where too much. "
-        f"A patch of one colour is a local effect that the features do not capture.{strays}",
-        figure,
-        columns=[*PLACE, run.target],
+        "A patch of one colour is a local effect that the features do not capture."
     )
+    look = diverging(places, 2 * CLIPPED)
+    yield _map(run, "map_residuals", "Held-out errors", caption, places["error"], name, **look)
 
 
 def place_effect(run: Run) -> Drawings:
@@ -75,15 +64,13 @@ def place_effect(run: Run) -> Drawings:
         return
     if (places := _mean_by_place(run, attributions[place].droplevel([GROUP, "fold"]))) is None:
         return
-    figure, strays = _signed_dots(run, places.iloc[:, 0], f"Effect on {fitted_scale(run)}")
-    yield ReportFigure(
-        "map_place_effect",
-        "The place's part",
+    caption = (
         f"What the place adds to the prediction ({method}) beyond the other features, for the "
-        f"explained rows: red raises it, blue lowers it.{strays}",
-        figure,
-        columns=[*PLACE, run.target],
+        "explained rows: red raises it, blue lowers it."
     )
+    effects, name = places.iloc[:, 0], f"Effect on {fitted_scale(run)}"
+    look = diverging(effects, 2 * CLIPPED)
+    yield _map(run, "map_place_effect", "The place's part", caption, effects, name, **look)
 
 
 def dominant_features(run: Run) -> Drawings:
@@ -95,30 +82,19 @@ def dominant_features(run: Run) -> Drawings:
         return
     dominant = places.idxmax(axis=1)
     colours = dict(zip(dominant.value_counts().index, COLOURS[:-1], strict=False))
-    figure, strays = _dots(run, dominant.map(colours).fillna(GREY))
-    shares = dominant.where(dominant.isin(colours), OTHER).value_counts(normalize=True)
-    keys = [
-        Patch(color=colours.get(name, GREY), label=f"{short(name, 40)} ({share:.0%})")
-        for name, share in shares.items()
-    ]
-    figure.legend(handles=keys, loc="outside lower center", ncols=2)
-    figure.set_figheight(figure.get_figheight() + 0.1 * len(keys))
-    yield ReportFigure(
-        "map_dominant_feature",
-        "The dominant feature at each place",
+    caption = (
         f"The feature with the largest mean absolute attribution ({method}), at the places of the "
-        f"explained rows. The legend gives each feature's share of those places.{strays}",
-        figure,
-        columns=[*PLACE, run.target],
+        "explained rows. The legend gives each feature's share of those places."
     )
-
-
-def _signed_dots(run: Run, values: pd.Series, name: str) -> tuple[Figure, str]:
-    limit = np.quantile(values.abs(), 1 - 2 * CLIPPED) or 1.0
-    figure, strays = _dots(run, values, name, norm=Normalize(-limit, limit), cmap=DIVERGING)
-    for axes in figure.axes:
-        axes.set_facecolor(NO_DATA)
-    return figure, strays
+    title = "The dominant feature at each place"
+    drawn = _map(run, "map_dominant_feature", title, caption, dominant.map(colours).fillna(GREY))
+    shares = dominant.where(dominant.isin(colours), OTHER).value_counts(normalize=True)
+    keys = {
+        f"{short(name, 40)} ({share:.0%})": Patch(color=colours.get(name, GREY))
+        for name, share in shares.items()
+    }
+    legend_below(drawn.figure, keys, 0.1 * len(keys), ncols=2)
+    yield drawn
 
 
 def _mean_by_place(run: Run, values: pd.DataFrame) -> pd.DataFrame | None:
@@ -137,8 +113,10 @@ def _mean_by_place(run: Run, values: pd.DataFrame) -> pd.DataFrame | None:
     return shuffled if len(places) > 1 else None
 
 
-def _dots(run: Run, colours: pd.Series, bar_name: str = "", **look: Any) -> tuple[Figure, str]:
-    """A panel for each far-apart survey, and a sentence about any places that are on none."""
+def _map(
+    run: Run, name: str, title: str, caption: str, colours: pd.Series, scale: str = "", **look: Any
+) -> ReportFigure:
+    """A dot at each row's place, and a panel for each far-apart survey. `scale` names the bar."""
     context, keys = run.context.loc[colours.index], run.options("maps", Maps)
     system = keys.system(run.dataset) if INDEX in run.files else MapSystem()
     parts = far_apart(context[PLACE].to_numpy())
@@ -147,8 +125,11 @@ def _dots(run: Run, colours: pd.Series, bar_name: str = "", **look: Any) -> tupl
     for axes, part, own in zip(maps, parts, points, strict=True):
         size = np.clip(20_000 / len(parts) / len(part), 3, 50)
         axes.scatter(own[:, 0], own[:, 1], s=size, c=colours.iloc[part].tolist(), lw=0, **look)
-    if bar_name:
+        if look.get("cmap") == DIVERGING:
+            axes.set_facecolor(NO_DATA)
+    if scale:
         top_right = [axes for axes in maps if axes.get_subplotspec().is_first_row()][-1]  # type: ignore[union-attr]
-        colour_bar(top_right, maps[0].collections[0], fill(bar_name, 45))
-    strays = len(colours) - sum(map(len, parts))
-    return figure, f" {strays} places far from all others are left out." if strays else ""
+        colour_bar(top_right, maps[0].collections[0], fill(scale, 45))
+    if strays := len(colours) - sum(map(len, parts)):
+        caption += f" {strays} places far from all others are left out."
+    return ReportFigure(name, title, caption, figure, [*PLACE, run.target])

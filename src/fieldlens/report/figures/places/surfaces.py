@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import rcParams
-from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from fieldlens.analyses.maps import survey_keys, unit_of_target
+from fieldlens.analyses.maps import unit_of_target
 from fieldlens.analyses.maps.band import EXCEEDS, FIELD_LOWER, FIELD_UPPER
 from fieldlens.analyses.maps.models import OUTSIDE
 from fieldlens.analyses.maps.system import MapSystem
@@ -23,10 +22,10 @@ from fieldlens.core import Floats
 from fieldlens.data.dataset import GROUP, PLACE, TRANSMITTER
 from fieldlens.errors import percent
 from fieldlens.report.figures import Drawings, needs
-from fieldlens.report.figures.marks import survey_name
+from fieldlens.report.figures.marks import legend_below, survey_name
+from fieldlens.report.figures.places import surface_marks as marks
 from fieldlens.report.figures.places import surface_notes as notes
 from fieldlens.report.figures.places.cartography import (
-    OUTLINED,
     colour_bar,
     colour_scale,
     draw_band,
@@ -40,9 +39,7 @@ from fieldlens.store.run import Run
 CLIPPED = 0.005  # of the cells, at each end of a colour scale
 SIDE_BY_SIDE, COLUMN_INCHES = 3, 2.25  # surfaces in one figure; the least for each, in print
 PANEL_INCHES, WIDE = {1: 5.0, 2: 3.3, 3: 2.6}, 1.5  # by columns; a width over a height
-FEW_SAMPLES = 400  # so few are drawn in the colours of their values
 CHARACTER_WIDTH = 0.48  # of small text, in font sizes
-HEXAGONS = 45  # along a map's longer side
 KEY_INCHES = 1.3
 # Maps of format 1 have none of these.
 NEWER = {"area": 0, "is_own": True, "model": "the run's", "lacks": "", "split": "", "level": 0.0}
@@ -142,18 +139,18 @@ def _figure(
     figure, maps = map_panels(places, columns, PANEL_INCHES[columns], crs)
     keys: dict[str, Any] = {"measured": Line2D([], [], marker=".", ls="", color="black")}
     for column, (number, line) in enumerate(described.iterrows()):
-        surface, samples = stored[number], _samples(run, line, stored[number])
+        surface, samples = stored[number], marks.samples_on(run, line, stored[number])
         outside = np.where(surface.bands[OUTSIDE] == 1, 1.0, np.nan)
         for row, quantity in enumerate(quantities):
             axes, values = maps[row * count + column], quantity.images[number]
             look = {"norm": quantity.scale, "cmap": quantity.colours}
             draw_band(axes, surface, outside, cmap=ListedColormap([NO_DATA]))
             image = draw_band(axes, surface, outside * np.nan if values is None else values, **look)
-            if row == 0 and len(samples) > FEW_SAMPLES and notes.lacks_skill(line):
-                keys["mean of the samples there"] = _draw_means(axes, samples, look)
+            if row == 0 and len(samples) > marks.FEW_SAMPLES and notes.lacks_skill(line):
+                keys["mean of the samples there"] = marks.draw_means(axes, samples, look)
             else:
-                _draw_samples(axes, thinned(samples), look if row == 0 else None)
-            keys |= _draw_marks(axes, run, line, number + 1)
+                marks.draw_samples(axes, thinned(samples), look if row == 0 else None)
+            keys |= marks.draw_landmarks(axes, run, line, number + 1)
             axes.set_title(quantity.title(line), fontsize="medium")
             if count == 1 and not axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
                 axes.set_ylabel("")
@@ -166,63 +163,9 @@ def _figure(
     return figure
 
 
-def _samples(run: Run, line: pd.Series, surface: Surface) -> pd.Series:
-    """The mean target at each place of this survey that is on the map."""
-    keys = survey_keys(run)
-    rows = keys.index[(keys == line[list(keys)]).all(axis=1)]
-    points = MapSystem(surface.crs, surface.bounds[:, 0].mean()).of(run.context.loc[rows])
-    shown = ((points >= surface.bounds[0]) & (points <= surface.bounds[1])).all(axis=1)
-    return run.rows.loc[rows[shown], run.target].groupby(list(points[shown].T)).mean()
-
-
-def _draw_samples(axes: Axes, samples: pd.Series, look: dict[str, Any] | None) -> None:
-    x, y = map(samples.index.get_level_values, (0, 1))
-    if look and len(samples) <= FEW_SAMPLES:
-        axes.scatter(x, y, 11, samples, edgecolors="black", linewidths=0.4, **look)
-    else:
-        size = np.clip(600 / max(len(samples), 1), 0.25, 3)
-        axes.scatter(x, y, size, "black", linewidths=0, alpha=0.7)
-
-
-def _draw_means(axes: Axes, samples: pd.Series, look: dict[str, Any]) -> Line2D:
-    """Where the surface says little, many samples are shown by their means in small hexagons."""
-    x, y = map(samples.index.get_level_values, (0, 1))
-    view = (*axes.get_xlim(), *axes.get_ylim())
-    tallness = (view[3] - view[2]) * float(axes.get_aspect()) / (view[1] - view[0])
-    across = HEXAGONS / max(tallness, 1)
-    grid = round(across), max(round(across * tallness / math.sqrt(3)), 1)
-    axes.hexbin(
-        x, y, samples, gridsize=grid, extent=view, edgecolors="white", linewidths=0.15, **look
-    )
-    return Line2D([], [], marker="h", ls="", color="grey")
-
-
-def _draw_marks(axes: Axes, run: Run, line: pd.Series, surface: int) -> dict[str, Any]:
-    """The boundary, the mast and the proposed sites. Returns their keys for the legend."""
-    keys, mast = {}, (line.get("mast_x", np.nan), line.get("mast_y", np.nan))
-    if axes.viewLim.contains(*mast):
-        (keys["transmitter"],) = axes.plot(*mast, marker="^", ms=7, **OUTLINED)
-    if (boundary := run.table("boundary")) is not None:
-        breaks = np.flatnonzero(np.diff(boundary["ring"])) + 1
-        x, y = np.insert(boundary[["x", "y"]].to_numpy(), breaks, np.nan, axis=0).T
-        axes.plot(x, y, color="black", lw=0.7)
-    if (sites := run.table("next_sites")) is not None:
-        own = sites[sites["surface"] == surface]
-        is_numbered = len(sites) <= 30
-        look = {"ms": 9 if is_numbered else 4, **OUTLINED}
-        (keys["measure next"],) = axes.plot(own["map_x"], own["map_y"], marker="o", **look)
-        for rank, x, y in own[["rank", "map_x", "map_y"]].to_numpy() if is_numbered else ():
-            axes.text(x, y, f"{rank:.0f}", ha="center", va="center_baseline", fontsize="xx-small")
-    return keys
-
-
 def _explain(figure: Figure, note: str, keys: dict[str, Any]) -> None:
     inches = Look.current().options.inches or figure.get_figwidth()
     note = fill(note, int(72 * inches / (CHARACTER_WIDTH * rcParams["font.size"])))
-    look: dict[str, Any] = {
-        "ncols": min(len(keys), int(inches / KEY_INCHES)),
-        "fontsize": "small",
-        "title_fontsize": "small",
-    }
-    figure.legend(keys.values(), keys, loc="outside lower center", title=note, **look)
-    figure.set_figheight(figure.get_figheight() + 0.4 + 0.14 * note.count("\n"))
+    columns, height = min(len(keys), int(inches / KEY_INCHES)), 0.4 + 0.14 * note.count("\n")
+    small = {"fontsize": "small", "title_fontsize": "small"}
+    legend_below(figure, keys, height, title=note, ncols=columns, **small)
