@@ -51,5 +51,5 @@ def made_run(output, model, rmse, shares=SHARES, errors=None, **options):
         writer.rows("context.parquet", context)
         predictions = {"row": context.index, "observed": 0.0, "predicted": errors.ravel()}
         writer.frame("predictions.parquet", pd.DataFrame(predictions))
-    writer.file("report.html", b"<title>report</title>")
+    (writer.path / "report.html").write_bytes(b"<title>report</title>")
     return writer.finish({"total": 1.0})

@@ -59,6 +59,6 @@ def test_a_worker_starts_early_unless_one_thread_is_asked_for(monkeypatch, threa
     counts = []
     monkeypatch.setattr("fieldlens.threads.available", lambda: 16)
     monkeypatch.setattr("fieldlens.job.workers.WORKERS.start", counts.append)
-    monkeypatch.setattr("fieldlens.job.sweep.launch", lambda arguments: 0)
+    monkeypatch.setattr("fieldlens.job.launch.launch", lambda arguments: 0)
     assert main(["run", f"threads={threads}"]) == 0
     assert counts == started

@@ -97,7 +97,10 @@ def hash_frames(*frames: pd.DataFrame) -> str:
 
 
 def seed_for(*parts: object) -> int:
-    """A 31-bit seed that depends on the text of `parts` alone, in any process."""
+    """A 31-bit seed that depends on the text of `parts` alone, in any process.
+
+    Every result follows from these seeds, so its hash must stay, whatever `checksum` uses.
+    """
     hashed = hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=4).digest()
     return int.from_bytes(hashed) >> 1
 

@@ -1,7 +1,5 @@
 """Files that appear whole or not at all, and a place for libraries' own files."""
 
-import json
-import math
 import os
 import secrets
 from collections.abc import Iterator
@@ -12,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 PARTIAL = ".partial"
 
@@ -56,15 +55,5 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_json(path: Path, content: Any) -> None:
-    write_bytes(path, json.dumps(_strict(content), indent=2, ensure_ascii=False).encode())
-
-
-def _strict(value: Any) -> Any:
-    """The value in strict JSON's types, which have null but no NaN."""
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    """Also of dataclasses and NumPy's numbers. Strict JSON has no NaN, so that becomes null."""
+    write_bytes(path, to_json(content, indent=2, inf_nan_mode="null", fallback=np.generic.item))

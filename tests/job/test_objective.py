@@ -9,7 +9,7 @@ import pytest
 from support import QUIET, config_of, measurements
 
 from fieldlens.cli import main
-from fieldlens.job import sweep
+from fieldlens.job import launch
 from fieldlens.job.objective import inner_rmse
 from fieldlens.job.plan import prepare
 
@@ -36,8 +36,8 @@ def test_a_sweeper_other_than_the_basic_one_gets_it_and_infinity_for_a_failure(
     (sweepers := tmp_path / "conf" / "hydra" / "sweeper").mkdir(parents=True)
     (sweepers / "other.yaml").write_text("defaults: [basic]")
     measurements().to_csv("rows.csv", index=False)
-    returned, job = [], sweep._job
-    monkeypatch.setattr(sweep, "_job", lambda *given, **keys: returned.append(job(*given, **keys)))
+    returned, job = [], launch._job
+    monkeypatch.setattr(launch, "_job", lambda *given, **keys: returned.append(job(*given, **keys)))
     keys = ["dataset=table", "dataset.path=rows.csv", "dataset.target=y", "model=dt", *QUIET]
     keys += ["explainer=none", "split.repeats=1", "model.estimator.max_depth=1,4,-1"]
     assert main(["run", "-m", "hydra/sweeper=other", *keys]) == 1

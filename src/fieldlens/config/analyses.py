@@ -13,7 +13,7 @@ from fieldlens.analyses.subareas import SubAreas
 from fieldlens.config.composition import compose_job, plain_errors
 from fieldlens.config.estimator import CLASS_KEY
 from fieldlens.config.kinds import Chosen, built, choose
-from fieldlens.config.overrides import key_values
+from fieldlens.config.overrides import key_values, set_literal
 from fieldlens.errors import UserError, suggestion
 from fieldlens.report.options import FigureOptions, ReportOptions
 from fieldlens.store.literal import escaped
@@ -63,21 +63,17 @@ def changed_analyses(run: Run, keys: Mapping[str, Any]) -> Analyses:
                 f"`fieldlens report` fits nothing, so it cannot change '{key}': use `fieldlens "
                 f"run` for that. {suggestion(group, AFTER_THE_FIT)}"
             )
-    tree = {key: run.options(key, dict) for key in AFTER_THE_FIT}
-    choice = run.choices.get(ANALYSIS, "none")
+    config, choice = OmegaConf.create(escaped(run.config)), run.choices.get(ANALYSIS, "none")
+    own = OmegaConf.select(config, f"{ANALYSIS}.{CLASS_KEY}")
     if ANALYSIS in values:
         choice = str(values.pop(ANALYSIS))
-        tree[ANALYSIS] = _option(run, choice)
-    elif CLASS_KEY in tree[ANALYSIS] and f"{ANALYSIS}.{CLASS_KEY}" not in values:
-        require_trust([tree[ANALYSIS][CLASS_KEY]], run.trust, "The run's analysis")
-    # Nothing is resolved here, so a stored `${...}` stays text.
+        config[ANALYSIS] = _option(run, choice)
+    elif own and f"{ANALYSIS}.{CLASS_KEY}" not in values:
+        require_trust([own], run.trust, "The run's analysis")
     for key, value in values.items():
-        *parents, name = key.split(".")
-        node = tree
-        for parent in parents:
-            node[parent] = mapping(node.get(parent), parent)
-            node = node[parent]
-        node[name] = value
+        set_literal(config, key, value)
+    with plain_errors():  # a file of the group takes its interpolations from the run
+        tree: Any = OmegaConf.to_container(config, resolve=True)
     return parse_analyses(tree, choice)
 
 
@@ -89,7 +85,7 @@ def figure_keys(arguments: Sequence[str], program: str) -> dict[str, Any]:
 
 
 def _option(run: Run, name: str) -> Any:
-    """The `analysis` node of a file of that group, with its interpolations taken from the run."""
+    """The `analysis` node of a file of that group, if the file sets nothing else."""
     chosen, plain = (_composed(each) for each in (name, "none"))
     node = chosen.pop(ANALYSIS)
     del plain[ANALYSIS]
@@ -98,9 +94,7 @@ def _option(run: Run, name: str) -> Any:
             f"analysis={name} also sets keys of the fit, and this run was fitted without them. "
             f"Add analysis={name} to the `fieldlens run` command that made it."
         )
-    with plain_errors():
-        config = OmegaConf.create(escaped(run.config) | {ANALYSIS: node})
-        return OmegaConf.to_container(config[ANALYSIS], resolve=True)
+    return node
 
 
 def _composed(analysis: str) -> Any:

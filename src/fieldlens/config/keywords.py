@@ -5,24 +5,16 @@ from dataclasses import dataclass, field, fields
 from itertools import product
 from typing import Any, Self
 
-from omegaconf import DictConfig, OmegaConf
 from pandas.api.types import is_list_like
 
 from fieldlens.config.analyses import AFTER_THE_FIT
-from fieldlens.config.composition import (
-    CHOSEN,
-    choices_of,
-    compose_job,
-    options_of,
-    plain_errors,
-)
+from fieldlens.config.composition import CHOSEN, choices_of, compose_job, options_of
 from fieldlens.config.objects import CLASS_KEY, as_setting, class_name, is_buildable
-from fieldlens.config.overrides import TARGET_KEY, combinations
+from fieldlens.config.overrides import TARGET_KEY, combinations, set_literal
 from fieldlens.config.schema import Common, resolve
 from fieldlens.data.spec import DatasetSpec
 from fieldlens.errors import UserError, suggestion
 from fieldlens.report.options import ReportOptions
-from fieldlens.store.literal import escaped
 
 SECTIONS = (*CHOSEN, *AFTER_THE_FIT, *(each.name for each in fields(Common)))
 # A keyword that names no section is a key of this one.
@@ -30,7 +22,6 @@ IMPLIED = {"dataset": DatasetSpec, "report": ReportOptions}
 # Where a group takes an object, and an option that sets nothing outside the group's own node.
 OBJECT_KEYS = {"model.estimator": ("model", "mean"), "split": ("split", "auto")}
 PAIRS = ("dataset.units", "report.labels")  # lists of [name, text], which a dict may give
-LITERAL_MISSING = "${oc.decode:'???'}"  # OmegaConf takes a bare ??? for a value that is not set
 
 
 @dataclass(frozen=True)
@@ -95,7 +86,7 @@ class Keywords:
         config = compose_job(self.arguments(overrides))
         # An object replaces its whole node, so it goes in before the keys that change it.
         for key in sorted(self.values, key=lambda key: key.count(".")):
-            _set(config, key, self.values[key])
+            set_literal(config, key, self.values[key])
         choices = choices_of(config, config.hydra.runtime.choices)
         choices |= {group: name for group, (_, name) in self._objects.items()}
         record = [f"{key}={text}" for key, text in (self.options | self.written).items()]
@@ -171,16 +162,3 @@ def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 def _are_names(keys: Collection[object]) -> bool:
     return all(part.isidentifier() for key in keys for part in str(key).split("."))
-
-
-def _set(config: DictConfig, key: str, value: Any) -> None:
-    with plain_errors():
-        OmegaConf.update(config, key, _literal(escaped(value)), merge=False, force_add=True)
-
-
-def _literal(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _literal(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_literal(item) for item in value]
-    return LITERAL_MISSING if value == "???" else value

@@ -6,11 +6,25 @@ from typing import Any
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import QuotedString
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from fieldlens.config.composition import check_syntax, config_loader, plain_errors
 from fieldlens.errors import UserError
+from fieldlens.store.literal import escaped, with_texts
 
 TARGET_KEY = "dataset.target"
+LITERAL_MISSING = "${oc.decode:'???'}"  # OmegaConf takes a bare ??? for a value that is not set
+
+
+def set_literal(config: DictConfig, key: str, value: Any) -> None:
+    """Set a dotted key to a value whose texts stay as they are."""
+    literal = with_texts(escaped(value), lambda text: LITERAL_MISSING if text == "???" else text)
+    try:
+        OmegaConf.update(config, key, literal, merge=False, force_add=True)
+    except (OmegaConfBaseException, TypeError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise UserError(f"{key} cannot be set ({cause}). Give a list whole, as [a,b].") from None
 
 
 def combinations(overrides: Sequence[str]) -> list[list[str]]:

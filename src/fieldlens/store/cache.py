@@ -1,6 +1,5 @@
 """Results of earlier work, found by the content of what they depend on."""
 
-import hashlib
 import os
 import pickle
 import shutil
@@ -11,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from fieldlens.core import Result, digest
+from fieldlens.core import Result, checksum, digest
 from fieldlens.files import PARTIAL, atomic
 
-CHECKSUM_BYTES = 32
+CHECKSUM_BYTES = 64
 ABANDONED_SECONDS = 3600
 
 
@@ -32,9 +31,9 @@ class Cache:
     def __call__(self, key: object, compute: Callable[[], Result]) -> Result:
         path = self.folder / digest(self.scope, key)
         with suppress(OSError, AttributeError, ImportError):  # absent, or of a class unknown here
-            stored = memoryview(path.read_bytes())
-            checksum, content = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
-            if hashlib.sha256(content).digest() == checksum:
+            with path.open("rb", buffering=0) as stored:  # a buffer would copy the content
+                expected, content = stored.read(CHECKSUM_BYTES), stored.read()
+            if checksum(content).encode() == expected:
                 os.utime(path)  # for `trim`
                 return pickle.loads(content)
         result = compute()
@@ -42,7 +41,7 @@ class Cache:
         with suppress(OSError, pickle.PicklingError, TypeError, AttributeError):
             pickled = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
             with atomic(path) as draft, draft.open("wb") as file:
-                file.writelines([hashlib.sha256(pickled).digest(), pickled])
+                file.writelines([checksum(pickled).encode(), pickled])
         return result
 
     def trim(self, most_bytes: float) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import yaml
@@ -23,10 +24,13 @@ def unescaped(tree: Any) -> Any:
 
 
 def _with_backslashes(tree: Any, change: Callable[[int], int]) -> Any:
+    return with_texts(tree, partial(OPENING.sub, lambda match: "\\" * change(len(match[1])) + "${"))
+
+
+def with_texts(tree: Any, change: Callable[[str], str]) -> Any:
+    """The config with every text changed, however deep it lies."""
     if isinstance(tree, dict):
-        return {key: _with_backslashes(node, change) for key, node in tree.items()}
+        return {key: with_texts(node, change) for key, node in tree.items()}
     if isinstance(tree, list):
-        return [_with_backslashes(node, change) for node in tree]
-    if isinstance(tree, str):
-        return OPENING.sub(lambda match: "\\" * change(len(match[1])) + "${", tree)
-    return tree
+        return [with_texts(node, change) for node in tree]
+    return change(tree) if isinstance(tree, str) else tree

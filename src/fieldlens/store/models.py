@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,7 +47,7 @@ def packed(predictor: Predictor) -> bytes:
 
 def save_index(folder: Path, groups: Mapping[str, int], per_group: bool, recipe: Recipe) -> None:
     """`groups` gives the index under which each group's predictor was saved."""
-    write_json(folder / INDEX, {"groups": groups, "per_group": per_group, "recipe": asdict(recipe)})
+    write_json(folder / INDEX, ModelIndex(dict(groups), per_group, recipe))
 
 
 def _probe(predictor: Predictor) -> np.ndarray:

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from filelock import FileLock
@@ -111,7 +111,7 @@ class Revision:
         self._sizes[file.name] = path.stat().st_size
 
     def list_figures(self, figures: Iterable[ListedFigure]) -> None:
-        self._info["figures"] = [asdict(figure) for figure in figures]
+        self._info["figures"] = list(figures)
 
     def took(self, key: str, seconds: float) -> None:
         stages = self._info["seconds"]
@@ -119,11 +119,7 @@ class Revision:
         self._info["seconds"] = stages | {key: round(seconds, 3), "total": round(total, 3)}
 
     def _manifest(self) -> dict[str, Any]:
-        return self._info | {
-            "checks": [asdict(check) for check in self._checks],
-            "analyses": {key: asdict(made) for key, made in self._made.items()},
-            "files": self._sizes,
-        }
+        return self._info | {"checks": self._checks, "analyses": self._made, "files": self._sizes}
 
     def commit(self) -> None:
         """While the files move, run.json promises none of them, so a kill leaves a whole run."""
@@ -131,9 +127,7 @@ class Revision:
         new = [name for key in self._redone for name in self._made[key].files]
         old = [name for made in self._redone.values() for name in made.files]
         unfinished = {
-            key: asdict(
-                Made(files=made.files + self._made[key].files, checks=self._made[key].checks)
-            )
+            key: Made(files=made.files + self._made[key].files, checks=self._made[key].checks)
             for key, made in self._redone.items()
         }
         kept = {name: size for name, size in self._sizes.items() if name not in (*new, CONFIG)}

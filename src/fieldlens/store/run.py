@@ -1,9 +1,9 @@
-"""A run folder, opened for reading."""
+"""A run folder, opened for reading: its results, and its settings, rows and models."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -13,21 +13,18 @@ from fieldlens.core import Remember, forget
 from fieldlens.data.dataset import GROUP, JOINER, NO_GROUP, Dataset
 from fieldlens.data.recipe import Recipe
 from fieldlens.data.spec import DatasetSpec
-from fieldlens.errors import Check, UserError, suggestion
+from fieldlens.errors import Check, UserError
 from fieldlens.features.step import STEPS, Step
 from fieldlens.learning.intervals import Intervals
 from fieldlens.learning.search import Search
 from fieldlens.learning.selection import Selection
-from fieldlens.store.folder import CONFIG, Folder, read_json, typed
+from fieldlens.store.folder import CONFIG, typed
 from fieldlens.store.models import INDEX, StoredModels, read_index
-from fieldlens.store.table_names import CONCLUSIONS, TABLES, table_file
+from fieldlens.store.results import Results
 from fieldlens.store.trust import Trust, require_trust
-from fieldlens.tables.write import restored
 
-KEYS = ["row", "group", "fold"]
 ALWAYS_NAMED = ("dataset", "model", "split", "explainer")
 OTHER_COLUMNS = "other_columns.parquet"
-_TEXT_COLUMNS = {"group": str, "feature": str, "method": str}
 
 
 def run_name(choices: Mapping[str, str]) -> str:
@@ -51,7 +48,7 @@ class StoredSettings:
 
 
 @dataclass(frozen=True)
-class Run(Folder):
+class Run(Results):
     """Everything is read when first used. `trust` names the user's classes that may be loaded."""
 
     trust: Trust = field(default=(), kw_only=True, compare=False, repr=False)
@@ -61,10 +58,6 @@ class Run(Folder):
     @cached_property
     def settings(self) -> StoredSettings:
         return self.read(CONFIG, lambda _: typed(StoredSettings, self.config))
-
-    @cached_property
-    def metrics(self) -> dict[str, float | None]:
-        return self.read("metrics.json", read_json)
 
     @property
     def name(self) -> str:
@@ -97,25 +90,6 @@ class Run(Folder):
         return self.manifest.data.simulated
 
     @cached_property
-    def scores(self) -> pd.DataFrame:
-        """One row for each group and fold."""
-        return self._csv("scores.csv")
-
-    @cached_property
-    def group_scores(self) -> pd.DataFrame:
-        """The scores whose mean is the headline, indexed by group."""
-        return self.read("tables/group_scores.parquet", pd.read_parquet).set_index("group")
-
-    @cached_property
-    def importance(self) -> pd.DataFrame:
-        return self._csv("importance.csv")
-
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        """Held-out predictions. Under repeated splits a row can occur in several folds."""
-        return self.read("predictions.parquet", pd.read_parquet)
-
-    @cached_property
     def rows(self) -> pd.DataFrame:
         """The target and the features before imputation, indexed by `row`."""
         return self._with_users_names("rows.parquet")
@@ -124,54 +98,6 @@ class Run(Folder):
     def context(self) -> pd.DataFrame:
         """Each row's group, and its time and place if known, as in `Dataset.context`."""
         return self.read("context.parquet", pd.read_parquet).set_index("row")
-
-    @cached_property
-    def _attribution_files(self) -> dict[str, pd.DataFrame]:
-        names = [name for name in self.files if name.startswith("attributions/")]
-        return {
-            Path(name).stem: self.read(name, pd.read_parquet).set_index(KEYS)
-            for name in sorted(names)
-        }
-
-    @cached_property
-    def attributions(self) -> dict[str, pd.DataFrame]:
-        """For each method, a column for each feature, indexed by (`row`, `group`, `fold`).
-
-        `attrs["output"]` names what is explained, with its scale.
-        """
-        return {
-            method: stored[list(stored.attrs["features"])].rename(columns=stored.attrs["features"])
-            for method, stored in self._attribution_files.items()
-        }
-
-    @cached_property
-    def attribution_details(self) -> dict[str, pd.DataFrame]:
-        """For each method, each row's `base`, and its `local_r2` or `standard_error` if any."""
-        return {
-            method: stored.drop(columns=list(stored.attrs["features"]))
-            for method, stored in self._attribution_files.items()
-        }
-
-    @property
-    def tables(self) -> list[str]:
-        """The names of the tables that this run has."""
-        return [Path(file).stem for file in self.files if file == table_file(Path(file).stem)]
-
-    def table(self, name: str) -> pd.DataFrame | None:
-        """A stored `Table`, or None for one that fieldlens makes only in other kinds of run."""
-        if name in self.tables:
-            return self.read(table_file(name), pd.read_parquet)
-        if name not in TABLES:
-            raise UserError(
-                f"There is no table '{name}'. {suggestion(name, [*self.tables, *TABLES])}"
-            )
-        return None
-
-    @property
-    def conclusions(self) -> list[str]:
-        """What the run's analysis found, in sentences."""
-        table = self.table(CONCLUSIONS)
-        return [] if table is None else list(table.iloc[:, 0].astype(str))
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -219,7 +145,3 @@ class Run(Folder):
     def _with_users_names(self, name: str) -> pd.DataFrame:
         stored = self.read(name, pd.read_parquet).set_index("row")
         return stored.rename(columns=stored.attrs["features"])
-
-    def _csv(self, name: str) -> pd.DataFrame:
-        parse = partial(pd.read_csv, dtype=_TEXT_COLUMNS, keep_default_na=False, na_values=[""])
-        return restored(self.read(name, parse))

@@ -26,7 +26,7 @@ def package_versions() -> dict[str, str]:
 
 
 # The code that only reads a stored run, and so cannot change the results of these stages.
-_ABOVE_ANALYSES = ("report", "tracking", "cli.py", "api", "scaffold.py", "job/analyse.py")
+_ABOVE_ANALYSES = ("report", "tracking", "cli", "api", "scaffold.py", "job/analyse.py")
 _NO_PART_OF = {"fit": ("analyses", *_ABOVE_ANALYSES), "analyses": _ABOVE_ANALYSES, "report": ()}
 
 

@@ -1,12 +1,10 @@
 """A run folder, opened for writing."""
 
-import json
 import secrets
 import shutil
 import traceback
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,9 +16,10 @@ from fieldlens.core import Table
 from fieldlens.errors import Check
 from fieldlens.files import PARTIAL, atomic, write_bytes, write_json
 from fieldlens.store.damage import faults
-from fieldlens.store.folder import CONFIG, FORMAT_VERSION, MANIFEST, sizes_in
+from fieldlens.store.folder import CONFIG, FORMAT_VERSION, MANIFEST, read_json, sizes_in
 from fieldlens.store.literal import as_yaml
-from fieldlens.store.run import KEYS, Run, run_name
+from fieldlens.store.results import KEYS
+from fieldlens.store.run import Run, run_name
 from fieldlens.store.table_names import table_file
 from fieldlens.tables.write import defused
 
@@ -42,7 +41,7 @@ class RunWriter:
 
     def _earlier(self) -> dict[str, Any]:
         with suppress(FileNotFoundError, ValueError, TypeError):
-            return dict(json.loads((self.path / MANIFEST).read_bytes()))
+            return dict(read_json(self.path / MANIFEST))
         return {}
 
     @property
@@ -80,12 +79,12 @@ class RunWriter:
 
     def add(self, results: Iterable[Table | Check]) -> None:
         """Store tables, and the first check of each code."""
-        checks = {check["code"]: check for check in self.info["checks"]}
+        checks = {check.code: check for check in self.info["checks"]}
         for result in results:
             if isinstance(result, Table):
                 self.frame(table_file(result.name), result.frame)
             else:
-                checks.setdefault(result.code, asdict(result))
+                checks.setdefault(result.code, result)
         self.update(checks=list(checks.values()))
 
     def frame(self, name: str, frame: pd.DataFrame) -> None:
@@ -112,10 +111,6 @@ class RunWriter:
         self._written.add("metrics.json")
         write_json(self.path / "metrics.json", dict(metrics))
 
-    def file(self, name: str, content: bytes) -> None:
-        self._written.add(name)
-        write_bytes(self.path / name, content)
-
     def finish(self, seconds: Mapping[str, float]) -> Run:
         sizes = {
             name: size
@@ -128,7 +123,7 @@ class RunWriter:
 
     def fail(self, cause: str, error: BaseException) -> None:
         self.update(status="failed", error=cause)
-        self.file(ERROR_LOG, "".join(traceback.format_exception(error)).encode())
+        write_bytes(self.path / ERROR_LOG, "".join(traceback.format_exception(error)).encode())
 
     def discard(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

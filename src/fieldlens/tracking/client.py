@@ -101,7 +101,7 @@ def send(record: Record, options: Tracking, output: Path, sweep: Sweep | None) -
         else:
             receipt = _under_a_free_id(record, options, output, sweep, earlier.deleted)
         receipt = replace(receipt, version=version)
-        write_json(_receipt_file(record.id, output), vars(receipt))
+        write_json(_receipt_file(record.id, output), receipt)
     return receipt
 
 

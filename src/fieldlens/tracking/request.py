@@ -2,13 +2,12 @@
 
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
-
-from pydantic import TypeAdapter
 
 from fieldlens.errors import UserError
 from fieldlens.files import write_json
+from fieldlens.store.folder import read_json, typed
 from fieldlens.store.run import Run
 from fieldlens.store.writer import TRACKING
 from fieldlens.tracking.options import Tracking
@@ -37,9 +36,7 @@ class Request:
     def of(cls, run: Run) -> Self:
         """For a folder that holds none, the run's config says it."""
         if (run.path / TRACKING).exists():
-            return run.read(
-                TRACKING, lambda file: TypeAdapter(cls).validate_json(file.read_bytes())
-            )
+            return run.read(TRACKING, lambda file: typed(cls, read_json(file)))
         return cls(run.options("tracking", Tracking), sweep=run.manifest.sweep)
 
     @classmethod
@@ -58,7 +55,7 @@ class Request:
         return request
 
     def save(self, run: Run) -> None:
-        write_json(run.path / TRACKING, asdict(self))
+        write_json(run.path / TRACKING, self)
 
     def completed(self) -> Tracking:
         """The options, with what they leave open taken from W&B's variables and the sweep."""

@@ -6,7 +6,8 @@ from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.marks import bars, legend_above, short
 from fieldlens.report.palette import BLUE, GREY, RED
 from fieldlens.report.style import ReportFigure, ReportTable, label, panels, thinned
-from fieldlens.store.run import KEYS, Run
+from fieldlens.store.results import KEYS
+from fieldlens.store.run import Run
 
 MOST_FEATURES, MOST_EXAMPLES = 12, 12
 NOT_CAUSAL = (

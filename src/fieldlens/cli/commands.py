@@ -1,49 +1,20 @@
-"""The `fieldlens` command. Each subcommand imports what it needs, so that all start quickly."""
+"""Every command but `run`. Each imports what it needs, so that all start quickly."""
 
 import argparse
 import math
-import re
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import fieldlens
-from fieldlens.errors import UserError, cause_of, missing_openmp, quiet_libraries
-from fieldlens.job.characters import print_any_character
-from fieldlens.job.interrupts import interruptible
+from fieldlens.errors import UserError
 
-USAGE_ERROR, INTERRUPTED = 2, 130
-ALONE = re.compile("threads=1$|hydra/launcher|--")  # with these, this process may need no worker
+USAGE_ERROR = 2
 KEYS: dict[str, Any] = {"nargs": "*", "default": [], "metavar": "KEY=VALUE"}
 TRUST: dict[str, Any] = {"action": "append", "default": [], "metavar": "MODULE.CLASS"}
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    quiet_libraries()
-    print_any_character()
-    sys.path.append(str(Path.cwd()))  # for an estimator class of the user's own
-    try:
-        with interruptible():
-            if arguments[:1] == ["run"]:
-                return _run(arguments[1:])
-            if arguments[:1] == ["-sc"]:  # as the shell calls it for tab completion
-                return _run(arguments)
-            options = _options(arguments)
-            return options.command(options) or 0
-    except UserError as error:
-        print(f"Error: {cause_of(error)}", file=sys.stderr)
-        return USAGE_ERROR
-    except OSError as error:
-        print(f"Error: {missing_openmp(error) or error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("\nStopped. The same command goes on from the last finished fold.", file=sys.stderr)
-        return INTERRUPTED
-
-
-def _options(arguments: list[str]) -> argparse.Namespace:
+def parse(arguments: list[str]) -> argparse.Namespace:
     """A command's `keys` may follow its options, where argparse would refuse them."""
     options, rest = (parser := _parser()).parse_known_args(arguments)
     if "keys" not in options or any(each.startswith("-") for each in rest):
@@ -125,48 +96,6 @@ def _parser() -> argparse.ArgumentParser:
     clear = command("clear-cache", _clear_cache, "remove cached work; runs are kept")
     clear.add_argument("output", type=Path, nargs="?", default=Path("outputs"))
     return parser
-
-
-def _run(arguments: list[str]) -> int:
-    with interruptible():
-        from fieldlens.config import early
-        from fieldlens.config.composition import check_syntax, search_first
-
-    folders = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    folders.add_argument("--config-dir", "-cd", type=Path)
-    folders.add_argument("--config-path", "-cp", type=Path)
-    given, rest = folders.parse_known_args(arguments)
-    script = Path(sys.argv[0]).name
-    program = f"python {script}" if script.endswith(".py") else "fieldlens run"
-    check_syntax(arguments, program, set(arguments) - set(rest))
-    for folder in (given.config_dir, given.config_path):
-        if folder and not folder.is_dir():
-            raise UserError(f"There is no folder {folder}.")
-    search_first([*filter(None, [given.config_path, given.config_dir]), Path("conf")])
-    if set(rest) & set(early.COMPLETION_FLAGS):
-        early.complete(rest)
-        return 0
-    if early.asks_for_help(rest):
-        print(early.help_text())
-        return 0
-    early.check_options(rest)
-    return _launch(rest)
-
-
-def _launch(arguments: list[str]) -> int:
-    with interruptible():
-        from fieldlens.job.workers import WORKERS, importing
-        from fieldlens.threads import available
-
-    try:
-        if available() > 1 and not any(map(ALONE.match, arguments)):
-            WORKERS.start(1)  # it imports the libraries while this process does
-        with interruptible(), importing():
-            from fieldlens.job.sweep import launch
-
-        return launch(arguments)
-    finally:
-        WORKERS.stop()  # or exit would wait for one that is still importing
 
 
 def _compare(options: argparse.Namespace) -> None:
