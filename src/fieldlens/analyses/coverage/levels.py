@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 
 from fieldlens.analyses.coverage.servers import Server
 from fieldlens.analyses.maps import survey_keys
-from fieldlens.analyses.maps.choice import Choice, Panel, choices_for
+from fieldlens.analyses.maps.choice import Choice, choices_for
 from fieldlens.analyses.maps.extent import Area
-from fieldlens.analyses.maps.inputs import CellInputs
+from fieldlens.analyses.maps.inputs import Panel
 from fieldlens.analyses.masts import for_masts, held_out_rmse, known_masts
 from fieldlens.data.dataset import DISTANCE, GROUP, PLACE, TRANSMITTER
 from fieldlens.errors import UserError
@@ -50,11 +50,11 @@ class SignalModels:
             raise UserError("The model's inputs are unknown between the few measured places.")
         known = known_masts(self.run, group)
         assert known is not None
-        inputs = self._inputs(server, group)
-        reaches = inputs.at(cells, [DISTANCE])[DISTANCE] / known.table["reach"].max()
+        panel = self._panel(server, group)
+        reaches = panel.at(cells, [DISTANCE])[DISTANCE] / known.table["reach"].max()
         cells = cells.loc[reaches.index[reaches <= MOST_REACHES]]
         parts = [pd.Series(dtype=float)]
-        for block in model.inputs_at(inputs, cells) if len(cells) else ():
+        for block in model.inputs_at(panel, cells) if len(cells) else ():
             context = pd.DataFrame(server.given, block.index)
             for predictor, rows in for_masts(known, model.predictor, block, context):
                 predicted = predictor.model.predict(predictor.values(rows))
@@ -67,7 +67,7 @@ class SignalModels:
     @cached_property
     def choices(self) -> dict[str, Choice]:
         panels = [
-            Panel(group, server.name, 0, self._inputs(server, group))
+            self._panel(server, group)
             for server in self.servers
             if not server.is_new
             for group in self._groups(server).unique()
@@ -82,8 +82,8 @@ class SignalModels:
         """For each of the server's rows, the group of its model."""
         return self._keys[GROUP][server.is_new | (self._keys[TRANSMITTER] == server.name)]
 
-    def _inputs(self, server: Server, group: str) -> CellInputs:
+    def _panel(self, server: Server, group: str) -> Panel:
         groups = self._groups(server)
         rows = server.rows.take(server.rows.table.index.isin(groups.index[groups == group]))
         area = replace(self.area, rows=server.claimed(rows))
-        return CellInputs(area, server.cell_step, {**self.held, **server.given})
+        return Panel(group, server.name, area, server.cell_step, {**self.held, **server.given})

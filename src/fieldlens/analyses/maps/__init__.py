@@ -15,9 +15,9 @@ from pydantic import Field, PositiveInt
 
 from fieldlens.analyses.analysis import Analysis
 from fieldlens.analyses.maps.band import FIELD_LOWER, FIELD_UPPER, width_ratio
-from fieldlens.analyses.maps.choice import FEWEST_IF_ASKED, FEWEST_PLACES, Panel, choices_for
+from fieldlens.analyses.maps.choice import FEWEST_IF_ASKED, FEWEST_PLACES, choices_for
 from fieldlens.analyses.maps.extent import CELLS, LEAST_CELLS, Extent
-from fieldlens.analyses.maps.inputs import CellInputs, written
+from fieldlens.analyses.maps.inputs import Panel, written
 from fieldlens.analyses.maps.models import OUTSIDE
 from fieldlens.analyses.maps.position import PREDICTIONS
 from fieldlens.analyses.maps.sites import best_sites, sites_in
@@ -88,7 +88,7 @@ class Maps(Extent, Analysis):
             except TooFewRowsError as error:  # other groups may have enough
                 yield Check("no_surface", f"Group '{panel.group}' has no map. {error}")
                 continue
-            predictions = model.predict(panel.inputs, of_group.bands)
+            predictions = model.predict(panel, of_group.bands)
             facts["outside"] = predictions[OUTSIDE].mean()
             facts["field_band"] = width_ratio(predictions)
             yield File(file, self._writer(run, panel, predictions, facts))
@@ -96,14 +96,14 @@ class Maps(Extent, Analysis):
             if not facts["is_own"]:
                 tested[panel.group] = model.held_out()
             if position:
-                found = sites_in(panel.inputs, predictions.index, position, self.suggest)
+                found = sites_in(panel, predictions.index, position, self.suggest)
                 sites.append(found.assign(surface=len(described)))
         if described:
             yield Table("surfaces", pd.DataFrame(described))
         if tested:
             yield Table(PREDICTIONS, pd.concat(tested.values()).reset_index())
         if described and self.boundary:
-            yield Table("boundary", chosen[0].inputs.area.region.rings())
+            yield Table("boundary", chosen[0].area.region.rings())
         if sites:
             yield Table("next_sites", best_sites(sites, self.suggest))
         elif self.suggest:
@@ -146,13 +146,11 @@ class Maps(Extent, Analysis):
         for (group, transmitter), rows in keys.groupby(list(keys), observed=True):
             areas = region.areas(run.dataset.take(run.context.index.get_indexer(rows.index)))
             for number, area in enumerate(areas, start=len(areas) > 1):
-                panels.append(Panel(group, transmitter, int(number), CellInputs(area, step, given)))
+                panels.append(Panel(group, transmitter, area, step, given, int(number)))
         count = max(min(len(panels), self.surfaces), 1)
         cells = max(self.cells // count, 4) if self.cells else max(CELLS // count, LEAST_CELLS)
-        return [
-            replace(it, inputs=replace(it.inputs, area=replace(it.inputs.area, cell_budget=cells)))
-            for it in sorted(panels, key=lambda it: -len(it.inputs.area.rows.table))
-        ]
+        panels.sort(key=lambda it: -len(it.area.places))
+        return [replace(it, area=replace(it.area, cell_budget=cells)) for it in panels]
 
     def _writer(
         self, run: Run, panel: Panel, predictions: pd.DataFrame, facts: dict[str, Any]
@@ -160,7 +158,7 @@ class Maps(Extent, Analysis):
         values = predictions[~predictions[OUTSIDE]] if self.mask else predictions
         field = values.filter([FIELD_LOWER, FIELD_UPPER])  # last, as not every map has them
         bands = {**values.drop(columns=list(field)), OUTSIDE: predictions[OUTSIDE], **field}
-        surface = panel.inputs.area.grid.surface(bands)
+        surface = panel.area.grid.surface(bands)
         tags = {**facts, **MEANINGS, "target": run.target, "simulated": run.simulated}
         units = dict.fromkeys(IN_TARGET_UNITS, unit_of_target(run))
         return partial(surface.write, tags={k: written(v) for k, v in tags.items()}, units=units)

@@ -121,6 +121,11 @@ class Area:
         """The length of one unit of x, and of y."""
         return self.region.system.metres(self.bounds[:, 1].mean())
 
+    @property
+    def places(self) -> pd.DataFrame:
+        """Where its rows were measured."""
+        return self.rows.context[PLACE]
+
     @cached_property
     def grid(self) -> Grid:
         keys, system, table = self.region.keys, self.region.system, self.region.table

@@ -1,7 +1,7 @@
 """What is known at a map's cells without measuring there."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,12 +18,18 @@ POSITION = (*PLACE, LONGITUDE, LATITUDE, DISTANCE, ANGLE)
 
 
 @dataclass(frozen=True)
-class CellInputs:
-    """Coordinates, columns that restate them, what `step` derives, and those of `maps.grid`."""
+class Panel:
+    """One map: an area of the rows of one model and transmitter, and the inputs at its cells.
 
+    They are coordinates, columns that restate them, what `step` derives, and those of `maps.grid`.
+    """
+
+    group: str
+    transmitter: str
     area: Area
     step: Step  # its part that needs no measurement
-    given: Mapping[str, Any] = field(default_factory=dict)  # one value for all cells
+    given: Mapping[str, Any]  # one value for all cells
+    number: int = 0  # among the survey's areas, unless it is the only one
 
     def at(self, cells: pd.DataFrame, raw: Collection[str] | None = None) -> pd.DataFrame:
         """A row for each of these cells of the area, except where no raster has a value.

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import gen_batches
 
 from fieldlens.analyses.maps.band import Bands
-from fieldlens.analyses.maps.inputs import CellInputs, typical
+from fieldlens.analyses.maps.inputs import Panel, typical
 from fieldlens.core import sample_rows
 from fieldlens.data.dataset import GROUP, PLACE
 from fieldlens.data.transforms import FORWARD
@@ -34,26 +34,26 @@ class MapModel:
     predictor: Predictor
     held_out: Callable[[], pd.DataFrame]  # predictions for rows it was not fitted on, by row
 
-    def fixed(self, inputs: CellInputs) -> dict[str, Any]:
+    def fixed(self, panel: Panel) -> dict[str, Any]:
         """The value, typical of the area's rows, of each input that is unknown at the cells."""
-        measured = self._measured(inputs)
-        return {name: typical(measured[name]) for name in measured if name not in inputs.names}
+        measured = self._measured(panel)
+        return {name: typical(measured[name]) for name in measured if name not in panel.names}
 
-    def shown_as_fixed(self, inputs: CellInputs) -> dict[str, Any]:
+    def shown_as_fixed(self, panel: Panel) -> dict[str, Any]:
         """Those of `fixed` and of `maps.hold` that are features."""
-        rows, values = inputs.area.rows, self.fixed(inputs) | dict(inputs.given)
+        rows, values = panel.area.rows, self.fixed(panel) | dict(panel.given)
         features = self.predictor.model.layout.features
         return {name: values[name] for name in features if name in values and name in rows.table}
 
-    def varied(self, inputs: CellInputs) -> list[str]:
-        moving = set(inputs.names) - set(inputs.given)
+    def varied(self, panel: Panel) -> list[str]:
+        moving = set(panel.names) - set(panel.given)
         return [name for name in self.predictor.model.layout.features if name in moving]
 
-    def lacks(self, inputs: CellInputs) -> list[str]:
+    def lacks(self, panel: Panel) -> list[str]:
         """Inputs that are unknown at the cells and too important to fix, the greatest first."""
-        if not (fixed := self.fixed(inputs)):
+        if not (fixed := self.fixed(panel)):
             return []
-        measured, model = self._measured(inputs), self.predictor.model
+        measured, model = self._measured(panel), self.predictor.model
         probes = measured.iloc[sample_rows(np.arange(len(measured)), PROBE_ROWS, 0)]
         as_measured = model.predict(self.predictor.values(probes))
 
@@ -63,32 +63,31 @@ class MapModel:
 
         spread = as_measured.std()
         limit = max(HARMLESS * np.fmin(Errors(self.held_out()).rmse(), spread), NEGLIGIBLE * spread)
-        if not (varying := [name for name in fixed if probes[name].nunique(dropna=False) > 1]):
-            return []
-        if change(varying) <= limit:
+        varying = [name for name in fixed if probes[name].nunique(dropna=False) > 1]
+        if not varying or change(varying) <= limit:
             return []
         if len(varying) > NAMED_FEATURES:
             return varying
         changes = pd.Series({name: change([name]) for name in varying}).sort_values(ascending=False)
         return list(changes.index[changes > limit]) or list(changes.index)
 
-    def inputs_at(self, inputs: CellInputs, cells: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    def inputs_at(self, panel: Panel, cells: pd.DataFrame) -> Iterator[pd.DataFrame]:
         """All that the model takes, for one block of these cells after another."""
-        layout, fixed = self.predictor.model.layout, self.fixed(inputs)
+        layout, fixed = self.predictor.model.layout, self.fixed(panel)
         at_once = min(CELLS_AT_ONCE, VALUES_AT_ONCE // len(layout.features))
         for block in gen_batches(len(cells), at_once):
-            if len(known := inputs.at(cells.iloc[block], layout.raw)):
+            if len(known := panel.at(cells.iloc[block], layout.raw)):
                 yield pd.DataFrame({**known, **fixed}, known.index)[list(layout.features)]
 
-    def predict(self, inputs: CellInputs, bands: Bands) -> pd.DataFrame:
+    def predict(self, panel: Panel, bands: Bands) -> pd.DataFrame:
         """Indexed by cell."""
-        cells, measured = inputs.area.cells, inputs.area.rows.context[PLACE]
+        cells, measured = panel.area.cells, panel.area.places
         predictor, area, parts = self.predictor, self.predictor.applicability, []
         if isinstance(area, Applicability):
             # A cell is not unlike its neighbours for having the fixed value of a harmless feature.
-            is_known = ~np.isin(predictor.model.layout.features, list(self.fixed(inputs)))
+            is_known = ~np.isin(predictor.model.layout.features, list(self.fixed(panel)))
             area = replace(area, scale=area.scale * is_known)
-        for block in self.inputs_at(inputs, cells):
+        for block in self.inputs_at(panel, cells):
             values = predictor.values(block)
             columns = bands.columns(values, cells.loc[block.index, PLACE], measured)
             parts.append(columns.set_axis(block.index).assign(**{OUTSIDE: area.outside(values)}))
@@ -108,8 +107,8 @@ class MapModel:
             scores["coverage"] = by_place.mean().mean()
         return scores
 
-    def _measured(self, inputs: CellInputs) -> pd.DataFrame:
-        layout, rows = self.predictor.model.layout, inputs.area.rows
+    def _measured(self, panel: Panel) -> pd.DataFrame:
+        layout, rows = self.predictor.model.layout, panel.area.rows
         return model_inputs(rows, layout.features, layout.raw)
 
 

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.analyses.maps.extent import Area
-from fieldlens.analyses.maps.inputs import CellInputs, own_coordinates
+from fieldlens.analyses.maps.inputs import Panel, own_coordinates
 from fieldlens.analyses.maps.models import MapModel
 from fieldlens.analyses.maps.suggest import next_sites
 from fieldlens.data.dataset import LATITUDE, LONGITUDE, PLACE
 
 
-def sites_in(inputs: CellInputs, cells: pd.Index, kriging: MapModel, count: int) -> pd.DataFrame:
+def sites_in(panel: Panel, cells: pd.Index, kriging: MapModel, count: int) -> pd.DataFrame:
     """The best of these cells of one map, with their `gain` and `variance` over its whole area."""
-    area, model = inputs.area, kriging.predictor.model
+    area, model = panel.area, kriging.predictor.model
     context = area.cells.loc[cells := _within_the_survey(area, cells)]
-    probe = next(kriging.inputs_at(inputs, context.head(1)))
+    probe = next(kriging.inputs_at(panel, context.head(1)))
     layer = model.estimator.places(model.layout.frame(kriging.predictor.values(probe)))[0, 2]
     places = np.column_stack([context[PLACE], np.full(len(context), layer)])
     found = next_sites(model.estimator.field_, model.estimator.covariance_, places, count)
@@ -34,7 +34,7 @@ def _within_the_survey(area: Area, cells: pd.Index) -> pd.Index:
 
     if area.reach is None:
         return cells
-    hull = shapely.multipoints(area.rows.context[PLACE].drop_duplicates()).convex_hull
+    hull = shapely.multipoints(area.places.drop_duplicates()).convex_hull
     inside = shapely.contains_xy(hull.buffer(area.reach / 4), area.cells.loc[cells, PLACE])
     return cells[inside] if inside.any() else cells
 

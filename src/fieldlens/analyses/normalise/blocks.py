@@ -61,9 +61,9 @@ class Blocks:
         slopes = is_in * (self.years[:, None] - middles)
         return np.column_stack([slopes.sum(axis=1) if one_slope else slopes, is_in, self.terms])
 
-    def without_terms(self, design: Floats) -> Floats:
-        """The levels, less what this design puts down to the season and the weather."""
-        fitted = np.linalg.lstsq(design, self.level)[0]
+    def without_terms(self) -> Floats:
+        """The levels, less what a fit with one slope puts down to the season and the weather."""
+        fitted = np.linalg.lstsq(self.design(self.period, one_slope=True), self.level)[0]
         return self.level - self.terms @ fitted[len(fitted) - self.terms.shape[1] :]
 
 

@@ -29,9 +29,7 @@ def trend_of(blocks: Blocks, *rivals: Blocks) -> Trend:
 
     The interval reaches as far beyond their slopes as beyond its own.
     """
-    level, *others = (
-        it.without_terms(it.design(it.period, one_slope=True)) for it in (blocks, *rivals)
-    )
+    level, *others = (it.without_terms() for it in (blocks, *rivals))
     design = blocks.design(blocks.period, one_slope=True)
     noise = Noise.about(design, blocks.level, blocks.years)
     margin = THEIL_SEN_ERROR * noise.margin(np.linalg.pinv(design)[0])

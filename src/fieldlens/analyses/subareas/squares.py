@@ -9,6 +9,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from fieldlens.analyses.subareas.clusters import OBSERVED
 from fieldlens.data.dataset import PLACE
@@ -52,8 +53,6 @@ def _scores(places: pd.DataFrame, cells: np.ndarray, shift: tuple[int, ...]) -> 
 
 def _reach(places: pd.DataFrame, neighbours: int) -> float:
     """How far a typical place is from the last of this many neighbours in its scope."""
-    from scipy.spatial import KDTree
-
     distances = []
     for _, rows in places.groupby(SCOPE):
         points = rows[PLACE].drop_duplicates().to_numpy()
