@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from scipy import stats
 
 from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.marks import shared_legend, short
@@ -79,19 +79,6 @@ def residuals(run: Run, _: pd.DataFrame) -> Drawings:
     errors = (rows["observed"] - rows["predicted"]).to_numpy()
     if len(errors) < FEWEST_RESIDUALS or np.ptp(errors) == 0:
         return
-    figure, best = _residual_histogram(errors, label(run, run.target))
-    caption = (
-        f"Held-out residuals of all groups. The likeliest of {len(FAMILIES)} distributions "
-        f"({', '.join(FAMILIES.values())}) is the {best}. The model assumes the Normal: heavier "
-        "tails or a skew make its intervals less reliable."
-    )
-    title = "Distribution of the residuals"
-    yield ReportFigure("residual_distribution", title, caption, figure, columns=[run.target])
-
-
-def _residual_histogram(errors: np.ndarray, target: str) -> tuple[Figure, str]:
-    from scipy import stats
-
     families = {name: getattr(stats, key) for key, name in FAMILIES.items()}
     fits = {name: family(*family.fit(errors)) for name, family in families.items()}
     with np.errstate(over="ignore"):  # a Gumbel's short tail, at an outlier
@@ -102,6 +89,12 @@ def _residual_histogram(errors: np.ndarray, target: str) -> tuple[Figure, str]:
     for name, colour in {"Normal": GREY, best: ORANGE}.items():
         text = f"{name}: mean {fits[name].mean():.2f}, SD {fits[name].std():.3g}"
         axes.plot(grid, fits[name].pdf(grid), color=colour, label=text)
-    axes.set(xlabel=f"observed − predicted {target}", ylabel="density")
+    axes.set(xlabel=f"observed − predicted {label(run, run.target)}", ylabel="density")
     shared_legend(axes)
-    return figure, best
+    caption = (
+        f"Held-out residuals of all groups. The likeliest of {len(FAMILIES)} distributions "
+        f"({', '.join(FAMILIES.values())}) is the {best}. The model assumes the Normal: heavier "
+        "tails or a skew make its intervals less reliable."
+    )
+    title = "Distribution of the residuals"
+    yield ReportFigure("residual_distribution", title, caption, figure, columns=[run.target])
