@@ -268,3 +268,5 @@ def test_redrawing_keeps_to_the_threads_given(tmp_path, monkeypatch):
     assert seen == [7]
     with pytest.raises(fieldlens.UserError, match="threads must be a whole number"):
         analyse.report_again(run, {"threads": "many"})
+    with pytest.raises(fieldlens.UserError, match=r"report\.labels\.y cannot be set .* list whole"):
+        analyse.report_again(run, {"report.labels.y": "Y"})

@@ -10,9 +10,7 @@ from typing import ClassVar
 
 import hydra
 from hydra import compose, initialize_config_dir
-from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_search_path import ConfigSearchPath
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import ValueType
 from hydra.core.plugins import Plugins
@@ -151,12 +149,6 @@ def compose_job(overrides: Sequence[str]) -> DictConfig:
     """One job's config, with its `hydra` node."""
     with plain_errors(), initialize_config_dir(str(BUILT_IN), version_base="1.3"):
         return compose("config", [lenient(each) for each in overrides], return_hydra_config=True)
-
-
-def config_loader() -> ConfigLoader:
-    """What lists the options of each group, the user's among them."""
-    with initialize_config_dir(str(BUILT_IN), version_base="1.3"):
-        return GlobalHydra.instance().config_loader()
 
 
 def options_of(group: str) -> list[str]:

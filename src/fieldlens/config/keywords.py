@@ -64,11 +64,6 @@ class Keywords:
         return found
 
     @property
-    def keys(self) -> set[str]:
-        """The groups and keys that it sets."""
-        return {*self.options, *self._objects, *self.values}
-
-    @property
     def _objects(self) -> dict[str, tuple[str, str]]:
         """For each group that is given an object: an option to start from, and its class's name."""
         return {
@@ -96,7 +91,8 @@ class Keywords:
     def swept_by_experiment(self, overrides: Sequence[str]) -> list[str]:
         """What the experiment's file sweeps over, and neither overrides nor keywords set."""
         parameters = compose_job(self.arguments(overrides)).hydra.sweeper.params or {}
-        given = {*self.keys, *(each.lstrip("+").partition("=")[0] for each in overrides)}
+        given = {each.lstrip("+").partition("=")[0] for each in self.arguments(overrides)}
+        given.update(self.values)
         return [f"{key!s}={values}" for key, values in parameters.items() if key not in given]
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from hydra import initialize_config_dir
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import QuotedString
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from fieldlens.config.composition import check_syntax, config_loader, plain_errors
+from fieldlens.config.composition import BUILT_IN, check_syntax, plain_errors
 from fieldlens.errors import UserError
 from fieldlens.store.literal import escaped, with_texts
 
@@ -29,8 +31,9 @@ def set_literal(config: DictConfig, key: str, value: Any) -> None:
 
 def combinations(overrides: Sequence[str]) -> list[list[str]]:
     """Each job's overrides, as `-m` expands them."""
-    with plain_errors():
-        parsed = OverridesParser.create(config_loader()).parse_overrides(list(overrides))
+    with plain_errors(), initialize_config_dir(str(BUILT_IN), version_base="1.3"):
+        loader = GlobalHydra.instance().config_loader()  # it lists a group's options for a glob
+        parsed = OverridesParser.create(loader).parse_overrides(list(overrides))
         return BasicSweeper.split_arguments(parsed, None)[0]
 
 

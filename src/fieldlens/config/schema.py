@@ -14,10 +14,11 @@ from fieldlens.config.analyses import AFTER_THE_FIT, ANALYSIS, Analyses, parse_a
 from fieldlens.config.estimator import ModelSpec, candidate, code_of
 from fieldlens.config.explainer import parse_explainer
 from fieldlens.config.kinds import choose, choose_split
-from fieldlens.config.settings import PlainSettings, Settings
+from fieldlens.config.settings import Settings
 from fieldlens.core import digest, keys_of
 from fieldlens.errors import UserError
 from fieldlens.features.step import STEPS, Step
+from fieldlens.store.run import PlainSettings
 from fieldlens.tracking.options import Tracking
 from fieldlens.validation import build, mapping, plain, refuse_unknown
 

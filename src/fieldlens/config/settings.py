@@ -1,20 +1,15 @@
 """What an experiment does with its data, as checked objects."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from pydantic import FiniteFloat, NonNegativeInt
-
 from fieldlens.core import Estimator
-from fieldlens.data.spec import DatasetSpec
 from fieldlens.explainers.method import Method
 from fieldlens.features.step import Step
 from fieldlens.learning.encoding import Standardized
-from fieldlens.learning.intervals import Intervals
-from fieldlens.learning.search import Search
-from fieldlens.learning.selection import Selection
 from fieldlens.splits.split import Split
+from fieldlens.store.run import PlainSettings
 
 
 @dataclass(frozen=True)
@@ -33,19 +28,6 @@ class Explainer:
     rows: int | None
     folds: int
     user_code: str = ""  # a hash of the code of the user's own methods
-
-
-@dataclass(frozen=True, kw_only=True)
-class PlainSettings:
-    """The settings that are used as the config gives them."""
-
-    dataset: DatasetSpec
-    horizon: str | None = None
-    threshold: FiniteFloat | None = None
-    seed: NonNegativeInt = 0
-    selection: Selection = field(default_factory=Selection)
-    search: Search = field(default_factory=Search)
-    intervals: Intervals = field(default_factory=Intervals)
 
 
 @dataclass(frozen=True, kw_only=True)

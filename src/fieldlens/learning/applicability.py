@@ -56,13 +56,14 @@ class Applicability:
             sine, cosine = on_circle(columns[position].dropna().to_numpy())
             centre[position] = in_degrees(sine.sum(), cosine.sum())
             spread[position] = (np.sqrt(sine.var() + cosine.var()) if varies[position] else 0) or 1
+        lowest, highest = np.fmin.reduce(training.values), np.fmax.reduce(training.values)
         area = cls(
             reference=sample.values,
             centre=centre,
             scale=_usable(weights) * varies / spread,
             levels=layout.categorical
             * np.array([len(layout.categories.get(name, ())) + 1 for name in layout.features]),
-            constant=_only_values(training.values, ~varies),
+            constant=np.where(lowest == highest, lowest, np.nan),
             threshold=np.inf,
             circular=tuple(circular),
         )
@@ -168,13 +169,6 @@ def _usable(weights: Floats | None) -> Floats | float:
     """Weights of at most 1. Permutation importance can be negative, and a constant model's is 0."""
     positive = np.fmax(0.0 if weights is None else weights, 0.0)
     return positive / positive.max() if positive.any() else 1.0
-
-
-def _only_values(values: Floats, candidates: np.ndarray) -> Floats:
-    columns = pd.DataFrame(values[:, candidates])
-    only = np.full(values.shape[1], np.nan)
-    only[candidates] = columns.min().where(columns.min() == columns.max())
-    return only
 
 
 def _nearest(points: Floats, reference: Floats) -> Integers:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 
-from fieldlens.core import Floats, Fold
+from fieldlens.core import Floats, Fold, Integers
 from fieldlens.learning.abilities import AdditiveTerms
 from fieldlens.learning.model import fresh
 from fieldlens.learning.out_of_fold import held_out, random_folds
@@ -58,22 +58,20 @@ class EBM2NGB(GapTolerantRegressor):
         self.ngboost_weight_ = _best_share(mu - first, observed - first)
         inputs, errors = np.column_stack([mu, sigma, first]), observed - self._blend(mu, first)
         self.second_ = fresh(self.second or second_stage(), seed).fit(inputs, errors)
-        corrections = self._held_out_corrections(inputs, errors, folds)
+        corrections = self._held_out_corrections(inputs, errors, boosted.folds)
         self.second_weight_ = _best_share(corrections, errors)
         errors = errors - self.second_weight_ * corrections
         self.variance_ = _variance_line(sigma**2, errors**2)
         self.held_out_ = replace(boosted, mean=observed - errors, std=self._std(sigma))
         return self
 
-    def _held_out_corrections(
-        self, inputs: Floats, errors: Floats, folds: Sequence[Fold]
-    ) -> Floats:
+    def _held_out_corrections(self, inputs: Floats, errors: Floats, folds: Integers) -> Floats:
         """The second stage's answer for each fold, learned from the others.
 
         Rows of one block or period have like predictions and like errors. The second stage can
         memorise those, which its own random validation rows do not reveal.
         """
-        parts = partition(np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]))
+        parts = partition(folds)
         if min(len(part.train) for part in parts) < FEWEST_SECOND_STAGE_ROWS:
             return np.zeros(len(errors))
         one_bag = clone(self.second_).set_params(outer_bags=1)

@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import pandas as pd
+from pydantic import FiniteFloat, NonNegativeInt
 
 from fieldlens.core import Remember, forget
 from fieldlens.data.dataset import GROUP, JOINER, NO_GROUP, Dataset
@@ -35,13 +36,14 @@ def run_name(choices: Mapping[str, str]) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(names))[:120]
 
 
-@dataclass(frozen=True)
-class StoredSettings:
-    """The keys of `config.yaml` that shaped the fit and have one type in every run."""
+@dataclass(frozen=True, kw_only=True)
+class PlainSettings:
+    """The keys that shape the fit and have one type in every run."""
 
-    seed: int = 0
-    threshold: float | None = None
     dataset: DatasetSpec = field(default_factory=DatasetSpec)
+    horizon: str | None = None
+    threshold: FiniteFloat | None = None
+    seed: NonNegativeInt = 0
     selection: Selection = field(default_factory=Selection)
     search: Search = field(default_factory=Search)
     intervals: Intervals = field(default_factory=Intervals)
@@ -56,8 +58,8 @@ class Run(Results):
     remember: Remember = field(default=forget, kw_only=True, compare=False, repr=False)
 
     @cached_property
-    def settings(self) -> StoredSettings:
-        return self.read(CONFIG, lambda _: typed(StoredSettings, self.config))
+    def settings(self) -> PlainSettings:
+        return self.read(CONFIG, lambda _: typed(PlainSettings, self.config))
 
     @property
     def name(self) -> str:

@@ -30,7 +30,6 @@ def checked_shap(
         whole.values[:, anchor.position] += own
         return replace(whole, base=whole.base + mean), doubts
     checks, outputs = [], _predict(model, output, rows)
-    found: Attributions | None
 
     def of_part(part: Model, rows: Floats, reference: Reference) -> Attributions:
         own, doubts = checked_shap(part, output, rows, reference)
@@ -38,10 +37,7 @@ def checked_shap(
         return own
 
     try:
-        if has_summands(model.estimator):
-            found = sums.sum_shap(model, rows, reference, of_part)
-        else:
-            found = _specialised(model, output, rows, reference)
+        found = _specialised(model, output, rows, reference, of_part)
         if found is not None:
             _require_sum(model, found.values, found.base, outputs)
     except NotCoveredError as reason:
@@ -80,8 +76,10 @@ def checked_interactions(
 
 
 def _specialised(
-    model: Model, output: str, rows: Floats, reference: Reference
+    model: Model, output: str, rows: Floats, reference: Reference, of_part: sums.Explain
 ) -> Attributions | None:
+    if has_summands(model.estimator):
+        return sums.sum_shap(model, rows, reference, of_part)
     if trees.covers(model.estimator):
         return Attributions("shap", *_trees(model, output, rows, reference.background))
     if output != "mean":

@@ -1,6 +1,5 @@
 """SHAP for nearest-neighbour regression: the walks of `sampled`, with no search at each step."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -17,7 +16,7 @@ from fieldlens.explainers.shap.columns import (
 )
 from fieldlens.explainers.shap.drawn import Pool, drawn_shapley
 from fieldlens.explainers.shap.knn_kernel import Points, Walks, walk_neighbours
-from fieldlens.explainers.shap.walks import coalitions, shapley
+from fieldlens.explainers.shap.walks import Walk, coalitions, shapley
 from fieldlens.learning.abilities import final_step
 from fieldlens.learning.model import Model
 from fieldlens.models.knn import WEIGHTS, KnnRegressor
@@ -44,23 +43,10 @@ def covers(estimator: Estimator) -> bool:
 
 def knn_shap(model: Model, rows: Floats, background: Floats | Pool, seed: int) -> Attributions:
     """Interventional SHAP values. Over fixed rows they are exact for a few features."""
-
-    def encode(values: Floats) -> Floats:
-        return np.array(as_numbers(model.last_inputs(values)), order="C")
-
-    probe = (
-        sample_rows(background.rows, PROBE_ROWS, seed)
-        if isinstance(background, Pool)
-        else background
-    )
-    knn = _own_form(model, np.vstack([rows, probe]))
-    fitted_walk = partial(_walk, knn, Points.of(knn.tree), encode, column_owners(model))
-
-    def walk(starts: Floats, ends: Floats, flips: Integers) -> Floats:
-        return model.scale.restore(fitted_walk(starts, ends, flips))
-
     if isinstance(background, Pool):
+        walk = _walk_near(model, np.vstack([rows, sample_rows(background.rows, PROBE_ROWS, seed)]))
         return drawn_shapley(walk, model.output, rows, background, seed, BUDGET)
+    walk = _walk_near(model, np.vstack([rows, background]))
     exact_budget = len(background) * 2**MOST_FEATURES_ENUMERATED
     return shapley(walk, rows, background, seed, BUDGET, exact_budget)
 
@@ -88,17 +74,17 @@ def _own_form(model: Model, values: Floats) -> KnnRegressor:
     return knn
 
 
+def _walk_near(model: Model, values: Floats) -> Walk:
+    """The model's walk, once its predictions are known to be matched at these values."""
+    knn = _own_form(model, values)
+    return partial(_walk, model, knn, Points.of(knn.tree))
+
+
 def _walk(
-    knn: KnnRegressor,
-    points: Points,
-    encode: Callable[[Floats], Floats],
-    owners: Integers,
-    starts: Floats,
-    ends: Floats,
-    flips: Integers,
+    model: Model, knn: KnnRegressor, points: Points, starts: Floats, ends: Floats, flips: Integers
 ) -> Floats:
-    n_features = starts.shape[1]
-    starts, ends = encode(starts), encode(ends)
+    n_features, owners = starts.shape[1], column_owners(model)
+    starts, ends = (np.array(as_numbers(model.last_inputs(it)), order="C") for it in (starts, ends))
 
     def predict(block: slice) -> Floats:
         members = coalitions(flips[block], n_features)
@@ -110,4 +96,4 @@ def _walk(
         reduced, rows = walk_neighbours(knn.tree, points, walks, queries, knn.n_neighbors)
         return knn.predict_from(reduced ** (1 / knn.p), rows).reshape(signs.shape)
 
-    return np.concatenate(threads.map_blocks(predict, len(flips), BLOCK_WALKS))
+    return model.scale.restore(np.concatenate(threads.map_blocks(predict, len(flips), BLOCK_WALKS)))

@@ -5,7 +5,7 @@ that is derived from them, are one player, whose value is shared equally between
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -59,28 +59,24 @@ class PartLayout(Layout):
 
 
 def sum_shap(model: Model, rows: Floats, reference: Reference, explain: Explain) -> Attributions:
-    found, errors = _of_parts(model, rows, reference, explain)
+    found = _of_parts(model, rows, reference, explain)
     if (axes := is_axis(model.layout)).any():
         found.values[:, axes] = found.values[:, axes].mean(axis=1, keepdims=True)
-    return replace(found, details={"standard_error": errors}) if errors.any() else found
+    return found
 
 
-def _of_parts(
-    model: Model, rows: Floats, reference: Reference, explain: Explain
-) -> tuple[Attributions, Floats]:
+def _of_parts(model: Model, rows: Floats, reference: Reference, explain: Explain) -> Attributions:
     """The values, and a bound on their standard errors if any part had to be sampled."""
     values, base, errors = np.zeros(rows.shape), np.zeros(len(rows)), np.zeros(len(rows))
     train, background = reference.train, reference.background
     parts = parts_of(model, train[0])
     for weight, part, own in parts:
-        if abilities.has_summands(part.estimator) or abilities.has_field(part.estimator):
-            found, error = _of_parts(part, rows[:, own], reference.of_features(own), explain)
-        else:
-            found = explain(part, rows[:, own], reference.of_features(own))
-            error = found.details.get("standard_error", np.zeros(len(rows)))
+        is_sum = abilities.has_summands(part.estimator) or abilities.has_field(part.estimator)
+        given = part, rows[:, own], reference.of_features(own)
+        found = _of_parts(*given, explain) if is_sum else explain(*given)
         values[:, own] += weight * found.values
         base += weight * found.base
-        errors += abs(weight) * error
+        errors += abs(weight) * found.details.get("standard_error", 0)
 
     def rest(values: Floats) -> Floats:
         """What the parts leave of the output: a constant, or a field over the places."""
@@ -92,7 +88,8 @@ def _of_parts(
         values[:, model.layout.features.index(EASTING)] += rest(rows) - mean
     else:
         mean = rest(train[:1]).item()
-    return Attributions("shap", values, base + mean), errors
+    details = {"standard_error": errors} if errors.any() else {}
+    return Attributions("shap", values, base + mean, details=details)
 
 
 def parts_of(model: Model, filler: Floats) -> list[tuple[float, Model, Integers | slice]]:

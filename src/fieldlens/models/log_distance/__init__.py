@@ -49,19 +49,19 @@ class LogDistance(LeastSquaresLogDistance):
         fitted = super()._curve(decibels, y, transmitter)
         (intercept, slope), scale = fitted.coefficients, np.sqrt(fitted.noise)
         seed = seed_for(self.random_state, transmitter)
-        unit = sampler.sample(
+        (level, tilt, sigma), divergences = sampler.sample(
             len(y), chains=self.chains, draws=self.draws, tune=self.tune, seed=seed
         )
-        steeper = unit.slope * scale / decibels.std()
-        higher = unit.level * scale - steeper * decibels.mean()
-        draws = np.array([intercept + higher, slope + steeper, scale * unit.sigma])
+        steeper = tilt * scale / decibels.std()
+        higher = level * scale - steeper * decibels.mean()
+        draws = np.array([intercept + higher, slope + steeper, scale * sigma])
         line = draws[:2].reshape(2, -1)
         return Curve(
             coefficients=line.mean(axis=1),
             covariance=np.cov(line),
             noise=float(np.mean(draws[2] ** 2)),
             summary=[
-                {"parameter": name, **sampler.summarise(values), "divergences": unit.divergences}
+                {"parameter": name, **sampler.summarise(values), "divergences": divergences}
                 for name, values in zip(PARAMETERS, draws, strict=True)
             ],
             trace=draws[..., :: max(1, self.draws // TRACE_DRAWS)].copy(),

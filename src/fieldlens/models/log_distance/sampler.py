@@ -11,7 +11,6 @@ data. Its standard errors as priors would count the data twice.
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -20,16 +19,6 @@ import numpy as np
 from fieldlens import threads
 from fieldlens.core import Floats
 from fieldlens.files import writable_caches
-
-
-@dataclass(frozen=True)
-class Draws:
-    """Chains × draws, in the standardised units."""
-
-    level: Floats
-    slope: Floats
-    sigma: Floats
-    divergences: int
 
 
 @cache
@@ -62,7 +51,8 @@ def _compiled() -> Any:
         return nutpie.compile_pymc_model(model)
 
 
-def sample(rows: int, *, chains: int, draws: int, tune: int, seed: int) -> Draws:
+def sample(rows: int, *, chains: int, draws: int, tune: int, seed: int) -> tuple[Floats, int]:
+    """(Level, slope, σ) × chains × draws, in the standardised units; and the divergences."""
     model = _compiled().with_data(rows=float(rows))
     import nutpie
 
@@ -76,8 +66,8 @@ def sample(rows: int, *, chains: int, draws: int, tune: int, seed: int) -> Draws
         save_warmup=False,
         progress_bar=False,
     )
-    level, slope, sigma = (trace.posterior[name].to_numpy() for name in ("level", "slope", "sigma"))
-    return Draws(level, slope, sigma, int(trace.sample_stats["diverging"].sum()))
+    drawn = np.array([trace.posterior[name] for name in ("level", "slope", "sigma")])
+    return drawn, int(trace.sample_stats["diverging"].sum())
 
 
 def summarise(draws: Floats) -> dict[str, float]:
