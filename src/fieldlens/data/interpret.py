@@ -15,7 +15,7 @@ from fieldlens.data.rows import meets, named_ranges
 from fieldlens.data.spec import DatasetSpec, listed
 from fieldlens.errors import Check
 from fieldlens.tables.cells import is_text, spelling_key, without_blanks
-from fieldlens.tables.columns import Kind, kind_of, settled
+from fieldlens.tables.columns import Kind, RawTable, kind_of, settled
 from fieldlens.tables.formats.grid import Source
 from fieldlens.tables.values import censoring
 
@@ -34,15 +34,15 @@ def interpret(
     cells = directions.in_degrees(source.frame, compass)
     declared = declared_roles(spec, list(cells))
     kinds = {name: kind_of(cells[name], spec) for name in cells}
-    notation = settled(spec, cells, kinds)
-    roles = with_found_context(declared, spec, cells, kinds, notation, strict_context)
-    hour_form = roles.time_columns.hour_form(cells, kinds, notation)
+    raw = RawTable(cells, kinds, settled(spec, cells, kinds))
+    roles = with_found_context(declared, spec, raw, strict_context)
+    hour_form = roles.time_columns.hour_form(raw)
     units = source.units | {column_named(name, cells, "units"): unit for name, unit in spec.units}
-    roles = conversion.with_found_categories(roles, cells, kinds, {*units, *listed(spec.circular)})
-    kinds = conversion.kinds_for_roles(kinds, roles) | roles.time_columns.kinds(kinds, hour_form)
-    notation = conversion.with_exact_names(notation, list(cells))
+    roles = conversion.with_found_categories(roles, raw, {*units, *listed(spec.circular)})
+    kinds = conversion.kinds_for_roles(kinds, roles) | roles.time_columns.kinds(raw, hour_form)
+    notation = conversion.with_exact_names(raw.notation, list(cells))
     notation = censoring.with_limits(notation, (cells[n] for n in kinds if kinds[n] == "number"))
-    table, column_checks = conversion.converted_table(cells, kinds, notation, roles)
+    table, converted = conversion.converted_table(RawTable(cells, kinds, notation), roles)
     table = fixes.without_lost_fixes(table, roles.coordinates, roles.place.crs)
     parts = list(roles.time_columns.parts.values())
     timing = times.Timing(parts, hour_form, times.clocks_of(table, cells, notation))
@@ -69,7 +69,7 @@ def interpret(
     columns = sentinels.with_spans(columns, table, spec, notation)
     used = [column.name for column in columns if column.roles]
     checks = [*source.checks, *roles.checks]
-    checks += [check for name in used for check in column_checks[name]]
+    checks += [check for name in used for check in converted[name].checks]
     if forecasts:  # a column's past gives nothing away
         known = set(map(spelling_key, listed(spec.known)))
         ahead = [name for name in chosen if spelling_key(name) in known]

@@ -1,10 +1,8 @@
 """Which columns play which part: as the config says, or else as their names and cells suggest."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-
-import pandas as pd
 
 from fieldlens.data.places import Place
 from fieldlens.data.places.finding import PlaceFinder
@@ -13,9 +11,9 @@ from fieldlens.data.times.columns import TimeColumns, declared_time
 from fieldlens.data.times.finding import time_options, with_repeats
 from fieldlens.errors import Check, Doubt, UnclearFileError, UserError, match_name
 from fieldlens.tables.cells import among
-from fieldlens.tables.columns import Kind
+from fieldlens.tables.columns import RawTable
 from fieldlens.tables.formats.grid import SHEET
-from fieldlens.tables.options import ALL_SHEETS, Notation
+from fieldlens.tables.options import ALL_SHEETS
 
 
 @dataclass(frozen=True)
@@ -118,25 +116,17 @@ def _step_inputs(spec: DatasetSpec, columns: list[str]) -> list[str]:
     return among(columns, [name for name in wanted if name not in (None, NONE)])
 
 
-def with_found_context(
-    roles: Roles,
-    spec: DatasetSpec,
-    cells: pd.DataFrame,
-    kinds: Mapping[str, Kind],
-    notation: Notation,
-    strict: bool,
-) -> Roles:
+def with_found_context(roles: Roles, spec: DatasetSpec, raw: RawTable, strict: bool) -> Roles:
     """The roles with a time and coordinates where the config is silent and the table is clear."""
-    free = {name: kind for name, kind in kinds.items() if name != roles.target}
+    free = raw.without([roles.target])
     if spec.time is None:
-        roles = _with_time(roles, cells, free, notation, strict)
+        roles = _with_time(roles, free, strict)
     elif roles.time:
-        time = declared_time(roles.time, cells, kinds, notation)
-        roles = replace(roles, time_columns=with_repeats(time, cells, free, notation))
+        roles = replace(roles, time_columns=with_repeats(declared_time(roles.time, free), free))
     roles = replace(roles, time=list(roles.time_columns.parts))
-    finder = PlaceFinder(cells, kinds, notation, spec.crs)
+    finder = PlaceFinder(raw, spec.crs)
     if spec.coordinates is None:
-        names = [name for name in free if name not in (*roles.inputs, *roles.time)]
+        names = list(free.without([*roles.inputs, *roles.time]).kinds)
         place = finder.found(names, roles.excluded, bool(roles.time), strict)
     else:
         place = finder.declared(roles.coordinates) if roles.coordinates else Place()
@@ -144,10 +134,8 @@ def with_found_context(
     return replace(roles, coordinates=place.coordinates, place=place, checks=checks)
 
 
-def _with_time(
-    roles: Roles, cells: pd.DataFrame, kinds: Mapping[str, Kind], notation: Notation, strict: bool
-) -> Roles:
-    options = time_options(cells, kinds, notation, roles.excluded)
+def _with_time(roles: Roles, raw: RawTable, strict: bool) -> Roles:
+    options = time_options(raw, roles.excluded)
     usable = [list(option.parts) for option in options if option.is_usable]
     if len(options) == 1 and usable:
         return replace(roles, time_columns=options[0])

@@ -12,7 +12,7 @@ from fieldlens.data.spec import CalendarPart, listed
 from fieldlens.data.times import calendar_part
 from fieldlens.errors import Doubt, UnclearFileError, UserError
 from fieldlens.features.step import Step
-from fieldlens.tables.cells import words
+from fieldlens.tables.cells import has_word
 
 TREND = "time_trend"  # days since `origin`
 CYCLES: tuple[CalendarPart, ...] = ("dayofyear", "weekday", "hour")
@@ -63,11 +63,7 @@ class Weather(Step):
 
 def _unset(dataset: Dataset) -> UserError:
     measured = [name for name in dataset.features if name not in dataset.sources]
-    likely = [
-        name
-        for name in measured
-        if name in dataset.circular or any(map(_WEATHER_WORD.fullmatch, words(name)))
-    ]
+    likely = [it for it in measured if it in dataset.circular or has_word(it, _WEATHER_WORD)]
     message = (
         "Weather normalisation needs dataset.weather: the columns to average out, such as wind and "
         f"temperature, and no other pollutant. The columns are: {', '.join(measured[:50])}. "

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fieldlens.core import sample_rows
 from fieldlens.errors import folded
 
 SAMPLE_CELLS = 1000
@@ -40,6 +41,10 @@ def among(columns: Iterable[str], wanted: Iterable[object]) -> list[str]:
 def words(name: str) -> set[str]:
     """The words of a column's name, such as gps and lat for "GpsLat (°)"."""
     return set(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def has_word(name: object, pattern: re.Pattern[str]) -> bool:
+    return any(map(pattern.fullmatch, words(str(name))))
 
 
 @lru_cache(4096)
@@ -103,10 +108,12 @@ def without_blanks(cells: pd.Series, blanks: Sequence[str] = BLANKS) -> pd.Serie
 
 def sample(cells: pd.Series) -> pd.Series:
     """Filled cells from all over the column."""
-    filled = np.flatnonzero(cells.notna())
-    if len(filled) > SAMPLE_CELLS:
-        filled = np.random.default_rng(0).choice(filled, SAMPLE_CELLS, replace=False)
-    return cells.iloc[np.sort(filled)]
+    return cells.iloc[sample_rows(np.flatnonzero(cells.notna()), SAMPLE_CELLS, 0)]
+
+
+def varies(cells: pd.Series) -> bool:
+    filled = cells.dropna()
+    return len(filled) > 0 and bool((filled != filled.iloc[0]).any())
 
 
 def by_distinct(cells: pd.Series, parse: Callable[[pd.Series], pd.Series]) -> pd.Series:

@@ -1,9 +1,9 @@
 """What kind of thing a column holds, and its cells converted to that kind."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,25 @@ _WHOLE = re.compile(r"(?<=\d)\.0+$")
 class Converted:
     values: pd.Series
     checks: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Cells that are yet to be converted. Only the columns in `kinds` count, in that order."""
+
+    cells: pd.DataFrame
+    kinds: dict[str, Kind]
+    notation: Notation
+
+    def of_kind(self, kind: Kind) -> list[str]:
+        return [name for name in self.kinds if self.kinds[name] == kind]
+
+    def without(self, names: Collection[str]) -> Self:
+        return replace(self, kinds={it: kind for it, kind in self.kinds.items() if it not in names})
+
+    def numbers(self, cells: pd.Series) -> pd.Series:
+        """Some cells of a column, read as numbers."""
+        return convert(cells, "number", self.notation).values
 
 
 def kind_of(cells: pd.Series, notation: Notation) -> Kind:

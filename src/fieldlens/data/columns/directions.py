@@ -9,7 +9,7 @@ import pandas as pd
 from fieldlens.data.roles import Roles, column_named
 from fieldlens.data.spec import DatasetSpec, listed
 from fieldlens.errors import UserError
-from fieldlens.tables.cells import among, by_distinct, is_text, sample, without_blanks, words
+from fieldlens.tables.cells import among, by_distinct, has_word, is_text, sample, without_blanks
 
 _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 _DEGREES = {point: 22.5 * at for at, point in enumerate(_POINTS.split())}
@@ -92,14 +92,13 @@ def is_degrees(values: pd.Series) -> bool:
 
 
 def _is_named_so(column: pd.Series) -> bool:
-    name = str(column.name)
-    return "(°)" in name or any(map(_NAME.fullmatch, words(name)))
+    return "(°)" in str(column.name) or has_word(column.name, _NAME)
 
 
 def speed_among(table: pd.DataFrame) -> str | None:
     """The first column that is named as a speed and holds numbers that are never negative."""
     for name, values in table.select_dtypes("number").items():
-        if any(map(_SPEED.fullmatch, words(str(name)))) and not (values < 0).any():
+        if has_word(name, _SPEED) and not (values < 0).any():
             return str(name)
     return None
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.data.columns.categories import MEASURE
-from fieldlens.tables.cells import is_text, sample, words
+from fieldlens.tables.cells import is_text, sample, varies, words
 
 _ROWS_OF_A_SITE = 5  # at least, on average
 _ID_WORDS = {
@@ -28,7 +28,7 @@ def why_unfit(values: pd.Series) -> str | None:
     filled = values.dropna()
     if len(filled) < len(values) / 2:
         return "mostly empty" if len(filled) else "empty"
-    if filled.empty or (filled == filled.iloc[0]).all():
+    if not varies(filled):
         return "constant"
     if is_text(filled):
         return _why_no_category(filled)

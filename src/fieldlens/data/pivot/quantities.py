@@ -8,7 +8,15 @@ import pandas as pd
 from fieldlens.data.occasions import codes_of, combined, count, occasion_keys
 from fieldlens.data.spec import DatasetSpec, listed
 from fieldlens.errors import Doubt, UnclearFileError, UserError
-from fieldlens.tables.cells import among, as_text, is_text, spelling_key, without_blanks, words
+from fieldlens.tables.cells import (
+    among,
+    as_text,
+    has_word,
+    is_text,
+    spelling_key,
+    without_blanks,
+    words,
+)
 from fieldlens.tables.columns import convert, kind_of
 from fieldlens.tables.options import Notation
 
@@ -74,7 +82,7 @@ def _signs(cells: pd.DataFrame, labels: pd.Series, sizes: pd.Series, spec: Datas
     say which was the worst.
     """
     name, target = str(labels.name), str(sizes.name)
-    is_named_so = _has_word(name, _QUANTITY_NAME)
+    is_named_so = has_word(name, _QUANTITY_NAME)
     if name == target or not (is_text(labels) or is_named_so):
         return 0
     if not 2 <= labels.nunique() <= min(len(labels) / 3, 500):
@@ -88,20 +96,16 @@ def _signs(cells: pd.DataFrame, labels: pd.Series, sizes: pd.Series, spec: Datas
     sets_unit = unit is not None and _sets_unit(labels, cells.loc[labels.index, unit])
     medians = sizes.groupby(labels).median()
     scales_differ = bool(medians.max() > 10 * medians.min())
-    is_value = _has_word(target, _VALUE_NAME)
+    is_value = has_word(target, _VALUE_NAME)
 
     if are_known or sets_unit:
         suffice = is_value or (are_known and sets_unit) or _read_together(cells, name, target, spec)
     elif is_named_so and is_value:
         suffice = True
     else:
-        is_odd = scales_differ and not _has_word(name, _STATION_NAME)
+        is_odd = scales_differ and not has_word(name, _STATION_NAME)
         suffice = is_odd and _read_together(cells, name, target, spec, alone=True)
     return suffice * (2 * are_known + is_named_so + sets_unit + scales_differ)
-
-
-def _has_word(name: str, pattern: re.Pattern[str]) -> bool:
-    return any(map(pattern.fullmatch, words(name)))
 
 
 def _sets_unit(labels: pd.Series, units: pd.Series) -> bool:

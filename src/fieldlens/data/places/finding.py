@@ -1,6 +1,6 @@
 """Which two columns give the rows' place, and in which system. Names hint, and values decide."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
@@ -11,9 +11,8 @@ from fieldlens.data.places import Place, is_on_earth
 from fieldlens.data.spec import NONE
 from fieldlens.errors import Check, Doubt, UnclearFileError, UserError
 from fieldlens.tables.axes import Axis, axis_of
-from fieldlens.tables.cells import is_text, sample, without_blanks
-from fieldlens.tables.columns import Kind, convert
-from fieldlens.tables.options import Notation
+from fieldlens.tables.cells import is_text, sample, varies, without_blanks
+from fieldlens.tables.columns import RawTable
 from fieldlens.tables.projection import LOCAL, NMEA, WGS84
 from fieldlens.tables.values.numeric_times import runs_of_rows
 
@@ -27,9 +26,7 @@ _LENGTH_UNITS = ("m", "km", "cm", "ft", "deg", "dd")
 
 @dataclass(frozen=True)
 class PlaceFinder:
-    cells: pd.DataFrame
-    kinds: Mapping[str, Kind]
-    notation: Notation
+    raw: RawTable
     crs: str | None  # as the config gives it
 
     def declared(self, pair: list[str]) -> Place:
@@ -38,7 +35,7 @@ class PlaceFinder:
         wrong_order = f"dataset.coordinates takes the longitude first: [{pair[1]},{pair[0]}]."
         if x and y and x.frame == y.frame == "degrees" and x.is_north and not y.is_north:
             raise UserError(wrong_order)
-        if any(self.kinds[name] != "number" for name in pair):
+        if any(self.raw.kinds[name] != "number" for name in pair):
             return Place(pair)  # refused when the columns get their kinds
         points = self._points(pair).dropna()
         if self.crs or _are_degrees(points):
@@ -60,8 +57,8 @@ class PlaceFinder:
             if pairs:
                 wanted = [pair for pair in pairs if not set(pair) & set(excluded)]
                 return self._one_of(wanted or pairs, strict)
-        numbers = {name for name in free if self.kinds[name] == "number"}
-        for pair in map(list, pairwise([] if has_time else self.cells)):
+        numbers = {name for name in free if self.raw.kinds[name] == "number"}
+        for pair in map(list, pairwise([] if has_time else self.raw.cells)):
             if set(pair) <= numbers and _are_like_utm(points := self._points(pair).dropna()):
                 return self._guessed(list(points.median().sort_values().index), LOCAL)
         return Place()
@@ -89,9 +86,8 @@ class PlaceFinder:
         points, axis = self._points(pair).dropna(), axis_of(pair[0])
         if axis and axis.frame == "degrees":
             if _are_degrees(points):
-                return self._place(
-                    pair, self.crs if self.crs and _is_geographic(self.crs) else WGS84
-                )
+                crs = self.crs if self.crs and _is_geographic(self.crs) else WGS84
+                return self._place(pair, crs)
             if self.crs or _are_nmea(points):
                 return self._place(pair, self.crs or NMEA)
             if _look_like_degrees(points[pair[::-1]]):  # the two names were mixed up
@@ -112,31 +108,28 @@ class PlaceFinder:
         return replace(self._place(pair, crs), checks=(Check("coordinates_assumed", message),))
 
     def _place(self, pair: list[str], crs: str) -> Place:
-        following = dict(pairwise(self.cells))
+        following = dict(pairwise(self.raw.cells))
         hemispheres = {
             name: beside
             for name, letters in zip(pair, ("EWew", "NSns"), strict=True)
             if crs in (WGS84, NMEA)
             and (beside := following.get(name))
-            and is_text(cells := sample(self.cells[beside]))
+            and is_text(cells := sample(self.raw.cells[beside]))
             and cells.isin(list(letters)).mean() > _NEARLY_ALL
         }
         return Place(pair, crs, hemispheres)
 
     def _points(self, pair: list[str]) -> pd.DataFrame:
         """A sample of the two columns, as numbers."""
-        some = runs_of_rows(self.cells[pair], _RUNS, _RUN_ROWS)
-        return some.apply(lambda cells: convert(cells, "number", self.notation).values)
+        return runs_of_rows(self.raw.cells[pair], _RUNS, _RUN_ROWS).apply(self.raw.numbers)
 
     def _is_filled(self, pair: list[str]) -> bool:
         return self._points(pair).notna().all(axis=1).mean() >= _LEAST_FILLED
 
     def _varies(self, pair: list[str]) -> bool:
         """Unreadable coordinates count, so that they do not pass for a table without places."""
-        filled = self.cells[pair].apply(without_blanks).dropna()
-        return len(filled) >= len(self.cells) / 2 and bool(
-            (filled != filled.iloc[0]).any(axis=None)
-        )
+        filled = self.raw.cells[pair].apply(without_blanks).dropna()
+        return len(filled) >= len(self.raw.cells) / 2 and any(varies(filled[name]) for name in pair)
 
     def _agree(self, pair: list[str], other: list[str]) -> bool:
         gaps = np.abs(self._points(pair).to_numpy() - self._points(other).to_numpy())
@@ -144,7 +137,7 @@ class PlaceFinder:
 
     def _is_position(self, pair: list[str], has_time: bool) -> bool:
         """Whether an x and a y are a place, and not two measurements."""
-        if any(self.kinds[name] != "number" for name in pair) or not self._is_filled(pair):
+        if any(self.raw.kinds[name] != "number" for name in pair) or not self._is_filled(pair):
             return False
         points, axis = self._points(pair).dropna(), axis_of(pair[0])
         if self.crs or _are_like_utm(points):

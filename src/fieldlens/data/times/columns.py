@@ -1,22 +1,14 @@
 """The columns that give the rows' time, and what each of those that the config names is."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
-import pandas as pd
+from dataclasses import dataclass, field, replace
 
 from fieldlens.data.times.parts import Part, parts_by_position
 from fieldlens.data.times.search import TimeSearch
 from fieldlens.errors import UserError
 from fieldlens.tables.cells import sample
-from fieldlens.tables.columns import Kind, convert
-from fieldlens.tables.options import Notation
+from fieldlens.tables.columns import Kind, RawTable
 from fieldlens.tables.values import dates
-from fieldlens.tables.values.numeric_times import (
-    HourForm,
-    counts_seconds,
-    hour_form,
-)
+from fieldlens.tables.values.numeric_times import HourForm, counts_seconds, hour_form
 
 
 @dataclass(frozen=True)
@@ -34,51 +26,42 @@ class TimeColumns:
         is_replaced = column in self.parts and self.parts[column] not in kept
         return "part of the time" if is_replaced else None
 
-    def kinds(self, found: Mapping[str, Kind], form: HourForm | None) -> dict[str, Kind]:
+    def kinds(self, raw: RawTable, form: HourForm | None) -> dict[str, Kind]:
         """How to convert each of the columns."""
         by_part: dict[Part, Kind] = {"date": "date", "text": "label"}
         if "date" in self.parts.values() or form != "hours":
             by_part["hour"] = "time of day"
-        if any(part == "month" and found[name] == "text" for name, part in self.parts.items()):
+        if "month" in map(self.parts.get, raw.of_kind("text")):
             by_part["month"] = "text"
         return {name: by_part.get(part, "number") for name, part in self.parts.items()}
 
-    def hour_form(
-        self, cells: pd.DataFrame, found: Mapping[str, Kind], notation: Notation
-    ) -> HourForm | None:
+    def hour_form(self, raw: RawTable) -> HourForm | None:
         """How the time of day is written, if that is as numbers."""
-        for name, part in self.parts.items():
-            if part == "hour" and found[name] == "number":
+        for name in raw.of_kind("number"):
+            if self.parts.get(name) == "hour":
                 if "minute" in self.parts.values():
                     return "hours"
-                distinct = cells[name].drop_duplicates()
-                return hour_form(convert(distinct, "number", notation).values)
+                return hour_form(raw.numbers(raw.cells[name].drop_duplicates()))
         return None
 
 
-def declared_time(
-    columns: list[str], cells: pd.DataFrame, kinds: Mapping[str, Kind], notation: Notation
-) -> TimeColumns:
+def declared_time(columns: list[str], raw: RawTable) -> TimeColumns:
     """What each column of `dataset.time` is."""
-    first = columns[0]
-    is_formatted = dates.follow_format(cells[first], notation.time_format)
-    if notation.time_format and not is_formatted:
+    first, time_format = columns[0], raw.notation.time_format
+    if time_format and not dates.follow_format(raw.cells[first], time_format):
         return TimeColumns(dict.fromkeys(columns, "text"))
-    own = {name: kinds[name] for name in columns}
-    for found in TimeSearch(cells[columns], own, notation, is_declared=True).candidates():
-        is_short_year = found.parts == ("year",) and _highest(cells[first], notation) < 100
-        if len(found.columns) == len(columns) and not is_short_year:
-            return TimeColumns(dict(zip(found.columns, found.parts, strict=True)))
-    if kinds[first] == "time of day" or (kinds[first] == "number" and counts_seconds(first)):
+    is_number = raw.kinds[first] == "number"
+    highest = raw.numbers(sample(raw.cells[first])).quantile(0.9) if is_number else 0
+    own = replace(raw, kinds={name: raw.kinds[name] for name in columns})
+    for found in TimeSearch(own, is_declared=True).candidates():
+        is_short_year = found.part == "year" and highest < 100
+        if len(found.parts) == len(columns) and not is_short_year:
+            return TimeColumns(found.parts)
+    if raw.kinds[first] == "time of day" or (is_number and counts_seconds(first)):
         raise UserError(
             f"dataset.time: '{first}' gives a time of day or seconds, but no date. Name the date "
             "too; or set dataset.time=none split=row_block, which keeps the rows' order."
         )
-    is_year = kinds[first] == "number" and 1700 <= _highest(cells[first], notation) <= 2200
-    if len(parts := parts_by_position(len(columns), not is_year)) < len(columns):
+    if len(parts := parts_by_position(len(columns), not 1700 <= highest <= 2200)) < len(columns):
         raise UserError(f"dataset.time: none of {', '.join(columns)} holds years or dates.")
     return TimeColumns(dict(zip(columns, parts, strict=True)))
-
-
-def _highest(cells: pd.Series, notation: Notation) -> float:
-    return float(convert(sample(cells), "number", notation).values.quantile(0.9))

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 import pandas as pd
@@ -11,19 +11,14 @@ from pandas.tseries.api import guess_datetime_format
 from fieldlens.data.times.clocks import clock_of
 from fieldlens.data.times.columns import TimeColumns
 from fieldlens.data.times.parts import part_called
-from fieldlens.data.times.search import PossibleTime, TimeSearch
+from fieldlens.data.times.possible import PossibleTime
+from fieldlens.data.times.search import TimeSearch
 from fieldlens.errors import UserError
 from fieldlens.tables.cells import as_text, sample, without_blanks, words
-from fieldlens.tables.columns import Kind, convert
+from fieldlens.tables.columns import Kind, RawTable, convert
 from fieldlens.tables.options import Notation
 from fieldlens.tables.values import dates
-from fieldlens.tables.values.numeric_times import (
-    DATE_WORDS,
-    is_one_way,
-    is_regular,
-    moving_steps,
-    runs_of_rows,
-)
+from fieldlens.tables.values.numeric_times import DATE_WORDS, is_steady, moving_steps, runs_of_rows
 
 _LEAST_FILLED = 0.8  # a found time costs the rows that lack it
 _SAME_TREND = 0.9999  # correlation with the time
@@ -31,59 +26,49 @@ _SAME_TREND = 0.9999  # correlation with the time
 _DOUBTFUL_FORMATS = ("%y%m%d", "%d%m%y", "%m%d%y", "%Y-%j", "%Y%m%d%H:%M")
 
 
-def time_options(
-    cells: pd.DataFrame, kinds: Mapping[str, Kind], notation: Notation, excluded: Collection[str]
-) -> list[TimeColumns]:
+def time_options(raw: RawTable, excluded: Collection[str] = ()) -> list[TimeColumns]:
     """Each different time that the table offers."""
-    if notation.time_format:
-        formatted = [
-            name for name in kinds if dates.follow_format(cells[name], notation.time_format)
-        ]
+    cells, pattern = raw.cells, raw.notation.time_format
+    if pattern:
+        formatted = {name for name in raw.kinds if dates.follow_format(cells[name], pattern)}
         if not formatted:
             raise UserError(
-                f"dataset.time_format: no column is written like '{notation.time_format}'. If "
-                "several columns are, joined by spaces, list them in dataset.time."
+                f"dataset.time_format: no column is written like '{pattern}'. If several columns "
+                "are, joined by spaces, list them in dataset.time."
             )
-        kinds = {name: kind for name, kind in kinds.items() if kind != "date" or name in formatted}
-    found = _varying_candidates(cells, kinds, notation)
-    if not found and "date" in kinds.values():  # such as the day of the export
-        others = {name: kind for name, kind in kinds.items() if kind != "date"}
-        found = _varying_candidates(cells, others, notation)
+        raw = raw.without(set(raw.of_kind("date")) - formatted)
+    found = _varying_candidates(raw)
+    if not found and (days := raw.of_kind("date")):  # such as the day of the export
+        found = _varying_candidates(raw.without(days))
     if not found:  # dates that cannot be read must not pass for a table without time
-        return [option for name in kinds if (option := _unread_dates(cells[name], kinds[name]))]
-    found = [each for each in found if not set(each.columns) & set(excluded)] or found
+        return list(filter(None, (_unread_dates(cells[it], raw.kinds[it]) for it in raw.kinds)))
+    found = [each for each in found if not each.parts.keys() & excluded] or found
     options, runs = [], runs_of_rows(cells)
     while found:
         main = min(found, key=lambda each: _preference(each, runs)) if found[1:] else found[0]
         same = [each for each in found if each is main or _adds_nothing(each, main)]
-        repeats = [name for each in same for name in each.columns if name not in main.columns]
-        numbers = [name for name in kinds if kinds[name] == "number" and name not in main.columns]
-        repeats += [name for name in numbers if _counts_time(runs[name], main, notation)]
-        options.append(_columns_of(main, tuple(repeats)))
-        found = [each for each in found if not any(each is other for other in same)]
+        repeats = [name for each in same for name in each.parts if name not in main.parts]
+        numbers = raw.without(main.parts).of_kind("number")
+        repeats += [name for name in numbers if _counts_time(runs[name], main, raw.notation)]
+        share = main.stamps.notna().mean()  # of none, the column's own error says more
+        options.append(TimeColumns(main.parts, tuple(repeats), not 0 < share < _LEAST_FILLED))
+        found = [each for each in found if each not in same]
     return options
 
 
-def with_repeats(
-    time: TimeColumns, cells: pd.DataFrame, kinds: Mapping[str, Kind], notation: Notation
-) -> TimeColumns:
+def with_repeats(time: TimeColumns, raw: RawTable) -> TimeColumns:
     """A declared time, with the other columns that give it again."""
-    if "text" in time.parts.values() or "date" not in {kinds[n] for n in kinds.keys() - time.parts}:
+    if "text" in time.parts.values() or not raw.without(time.parts).of_kind("date"):
         return time
-    for option in time_options(cells, kinds, notation, ()):
+    for option in time_options(raw):
         if time.parts.keys() & (same := {*option.parts, *option.repeats}):
             return replace(time, repeats=tuple(sorted(same - time.parts.keys())))
     return time
 
 
-def _varying_candidates(
-    cells: pd.DataFrame, kinds: Mapping[str, Kind], notation: Notation
-) -> list[PossibleTime]:
-    return [
-        each
-        for each in TimeSearch(cells, kinds, notation).candidates()
-        if each.stamps.nunique() != 1 and _is_filled(cells[each.columns[0]])
-    ]
+def _varying_candidates(raw: RawTable) -> list[PossibleTime]:
+    varying = [each for each in TimeSearch(raw).candidates() if each.stamps.nunique() != 1]
+    return [each for each in varying if _is_filled(raw.cells[each.first.column])]
 
 
 def _unread_dates(cells: pd.Series, kind: Kind) -> TimeColumns | None:
@@ -110,21 +95,14 @@ def _counts_time(cells: pd.Series, time: PossibleTime, notation: Notation) -> bo
     name = str(cells.name)
     if not (part_called(name) or words(name) & {*DATE_WORDS, "time", "day", "year"}):
         return False
-    numbers = convert(
-        cells, "number", replace(notation, decimal=notation.decimal or "point")
-    ).values
+    marked = replace(notation, decimal=notation.decimal or "point")
+    numbers = convert(cells, "number", marked).values
     elapsed = (time.stamps - time.stamps.min()).dt.total_seconds()
     return bool(numbers.nunique() > 2 and numbers.corr(elapsed) > _SAME_TREND)
 
 
 def _is_filled(cells: pd.Series) -> bool:
     return bool(without_blanks(runs_of_rows(cells)).notna().mean() >= 0.5)
-
-
-def _columns_of(found: PossibleTime, repeats: tuple[str, ...]) -> TimeColumns:
-    share = found.stamps.notna().mean()  # of none, the column's own error says more
-    parts = dict(zip(found.columns, found.parts, strict=True))
-    return TimeColumns(parts, repeats, is_usable=not 0 < share < _LEAST_FILLED)
 
 
 def _naive(found: PossibleTime) -> pd.Series:
@@ -136,8 +114,8 @@ def _preference(found: PossibleTime, runs: pd.DataFrame) -> tuple[bool, int, boo
     stamps = _naive(found).dropna()
     is_sparse = len(stamps) < _LEAST_FILLED * len(found.stamps)
     is_coarse = int((stamps == stamps.dt.normalize()).all())
-    is_utc = clock_of(found.stamps, runs[found.columns[0]]).offsets == [0]
-    is_universal = is_utc or bool(words(found.columns[0]) & {"utc", "gmt"})
+    is_utc = clock_of(found.stamps, runs[found.first.column]).offsets == [0]
+    is_universal = is_utc or bool(words(found.first.column) & {"utc", "gmt"})
     return is_sparse, is_coarse, is_universal, stamps.astype("int64").mean()
 
 
@@ -151,6 +129,5 @@ def _adds_nothing(other: PossibleTime, main: PossibleTime) -> bool:
     apart, span = both["other"] - both["main"], both["main"].max() - both["main"].min()
     if apart.quantile(0.95) - apart.quantile(0.05) <= span / 20:
         return True
-    steps = moving_steps(main.stamps)
     is_rare = 10 * both["other"].nunique() <= both["main"].nunique()
-    return is_rare and is_one_way(steps) and is_regular(steps)
+    return is_rare and is_steady(moving_steps(main.stamps))

@@ -6,6 +6,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fieldlens.core import Floats, Integers
+from fieldlens.tables.cells import varies
 
 MOST_COLUMNS = 32
 MOST_LEVELS = 50  # of a factor; a column with more is a measurement
@@ -18,12 +19,7 @@ def some_columns(table: pd.DataFrame) -> pd.DataFrame:
     if (width := table.shape[1]) > MOST_COLUMNS:
         half = MOST_COLUMNS // 2
         table = table.iloc[:, [*range(half), *np.linspace(half, width - 1, half, dtype=int)]]
-    return table[[name for name in table if _varies(table[name])]]
-
-
-def _varies(column: pd.Series) -> bool:
-    filled = column.dropna()
-    return len(filled) > 0 and bool((filled != filled.iloc[0]).any())
+    return table[[name for name in table if varies(table[name])]]
 
 
 def scaled_ranks(values: pd.DataFrame) -> Floats:

@@ -139,15 +139,16 @@ def are_dates(numbers: pd.Series) -> bool:
     is_named = bool(name & {*DATE_WORDS, "time"})
     steps = moving_steps(stamps)
     is_ordered = len(steps) >= LEAST_STEPS and is_one_way(steps)
+    is_named_or_steady = is_named or (is_ordered and is_steady(steps))
     if numbers.min() <= _SPREADSHEET_DAYS[1]:
         # Seconds since midnight or since the start lie in the range of day numbers too.
         if counts_seconds(str(numbers.name)):
             return False
         is_finer_than_seconds = (numbers.round(3) != numbers).any() and steps.abs().median() <= 7200
-        is_series = is_finer_than_seconds and (is_named or (is_ordered and is_regular(steps)))
+        is_series = is_finer_than_seconds and is_named_or_steady
         return bool(name & (DATE_WORDS - {"timestamp"}) or is_series)
     if stamps.dt.tz:  # any large number is some Unix time
-        return is_named or (is_ordered and is_regular(steps))
+        return is_named_or_steady
     is_beyond_chance = numbers.min() > 1e7 and numbers.nunique() >= LEAST_STEPS
     return is_named or is_beyond_chance or (is_ordered and stamps.dt.year.nunique() > 1)
 
@@ -177,5 +178,6 @@ def regular_share(steps: pd.Series) -> float:
     return float((steps / steps.median()).between(0.85, 1.15).mean()) if len(steps) else 0.0
 
 
-def is_regular(steps: pd.Series) -> bool:
-    return regular_share(steps) >= 0.6
+def is_steady(steps: pd.Series) -> bool:
+    """Whether the steps go one way and are mostly alike, as a logger's do."""
+    return is_one_way(steps) and regular_share(steps) >= 0.6
