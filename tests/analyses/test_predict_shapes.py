@@ -7,7 +7,8 @@ from support import quick_run
 from surveys import loaded, survey
 
 from fieldlens.cli import main
-from fieldlens.data.new_rows import NewFile, load_new
+from fieldlens.data.join_options import FileKeys
+from fieldlens.data.new_rows import load_new
 from fieldlens.data.spec import DatasetSpec
 
 RNG = np.random.default_rng(0)
@@ -77,7 +78,7 @@ def test_the_header_and_sheet_are_replayed_where_they_fit(tmp_path):
     layout = {"sheet": "May", "header": 7}
     recipe, trained = loaded(book, **layout).recipe, DatasetSpec(**layout)
     assert len(load_new(book, recipe, trained)[1]) == 40
-    assert len(load_new(book, recipe, trained, NewFile(sheet="June"))[1]) == 20
+    assert len(load_new(book, recipe, trained, FileKeys(sheet="June"))[1]) == 20
     table.to_csv(clean := tmp_path / "clean.csv", index=False)
     table.to_excel(plain := tmp_path / "plain.xlsx", index=False)
     assert [len(load_new(file, recipe, trained)[1]) for file in (clean, plain)] == [60, 60]

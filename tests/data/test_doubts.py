@@ -67,7 +67,7 @@ def test_any_name_survives_the_shell_and_hydra():
 
 def test_keys_that_settle_nothing_end_the_search():
     def read(spec):
-        raise UnclearFileError(Doubt("Unclear.", {"dataset.quality.duplicates": True}))
+        raise UnclearFileError(Doubt("Unclear.", {"dataset.decimal": "comma"}))
 
     with pytest.raises(UnclearFileError) as stop:
         without_doubts(read, DatasetSpec())

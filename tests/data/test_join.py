@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from surveys import as_stored, loaded
 
-from fieldlens.data.new_rows import NewFile, load_new
+from fieldlens.data.join_options import FileKeys
+from fieldlens.data.new_rows import load_new
 from fieldlens.data.spec import Quality
 from fieldlens.errors import UnclearFileError, UserError
 
@@ -189,7 +190,7 @@ def test_new_rows_join_the_same_file_another_or_none(saved, tmp_path):
     with pytest.raises(UserError, match="no row has a match"):
         load_new(later, recipe)
     forecast = pd.DataFrame({"TEMP": WEATHER["temp"] + 1, "valid": WEATHER["observed"] + month})
-    new, given = load_new(later, recipe, keys=NewFile(join=saved(forecast, "next.csv")))
+    new, given = load_new(later, recipe, keys=FileKeys(join=[saved(forecast, "next.csv")]))
     np.testing.assert_allclose(new.table["temp"], truth + 1)
     assert list(given) == list(ROWS)
 

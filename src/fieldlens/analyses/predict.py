@@ -13,8 +13,9 @@ from fieldlens.analyses import masts
 from fieldlens.analyses.forecasts import IssuedForecasts, without_unwanted
 from fieldlens.analyses.unmeasured import is_unmeasured, left_blank
 from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, TRANSMITTER, Dataset
+from fieldlens.data.join_options import FileKeys
 from fieldlens.data.merging import merged
-from fieldlens.data.new_rows import NewFile, Shift, load_new
+from fieldlens.data.new_rows import Shift, load_new
 from fieldlens.data.shape import Shape
 from fieldlens.data.spec import DatasetSpec
 from fieldlens.errors import Check, UserError, listing, match_label
@@ -44,7 +45,7 @@ class Predicted:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Keys(NewFile, masts.MastKeys):
+class _Keys(FileKeys, masts.MastKeys):
     """The `dataset` keys that `predict` takes."""
 
 

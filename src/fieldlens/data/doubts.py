@@ -36,16 +36,6 @@ def without_doubts(read: Callable[[DatasetSpec], Result], spec: DatasetSpec) -> 
 
 
 def with_keys(spec: DatasetSpec, keys: Mapping[str, object]) -> DatasetSpec:
-    """The config with those of the keys that start with `dataset.`."""
-    for key, value in keys.items():
-        group, *path = key.split(".")
-        if group == "dataset":
-            spec = _with_value(spec, path, value)
-    return spec
-
-
-def _with_value(options: Any, path: list[str], value: object) -> Any:
-    name, *rest = path
-    if rest:
-        value = _with_value(getattr(options, name), rest, value)
-    return replace(options, **{name: value})
+    """The config with these keys, each of which is one of `dataset`."""
+    changes: dict[str, Any] = {key.removeprefix("dataset."): value for key, value in keys.items()}
+    return replace(spec, **changes)

@@ -1,4 +1,4 @@
-"""The keys of one table in `dataset.join`."""
+"""The keys of `dataset.join`, and of each table in it."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -35,7 +35,18 @@ class JoinOptions(Reading):
         return duration(str(self.tolerance), "dataset.join.tolerance").total_seconds()
 
 
-def join_of(entry: str | Mapping[str, Any]) -> JoinOptions:
+@dataclass(frozen=True, kw_only=True)
+class FileKeys(Reading):
+    """The `dataset` keys that lay out a file and join others to it. `predict` takes them too."""
+
+    join: list[str | dict[str, Any]] | None = None  # each a file, or the keys of a `JoinOptions`
+
+    @property
+    def joins(self) -> list[JoinOptions]:
+        return [_join_of(entry) for entry in self.join or () if entry]
+
+
+def _join_of(entry: str | Mapping[str, Any]) -> JoinOptions:
     keys = {"path": entry} if isinstance(entry, str) else entry
     if "path" not in keys:
         raise UserError(

@@ -11,7 +11,7 @@ from fieldlens.data.dataset import TIME, UTC_OFFSET, Dataset, local_times
 from fieldlens.data.interpret import interpret
 from fieldlens.data.recipe import Recipe
 from fieldlens.data.spec import DatasetSpec, Names
-from fieldlens.data.times.periods import period_of
+from fieldlens.data.times.periods import Period, period_of
 from fieldlens.tables.formats.grid import Source
 from fieldlens.tables.options import Notation
 
@@ -21,29 +21,20 @@ _STAND_IN = "(no target)"
 @dataclass(frozen=True)
 class RowTimes:
     context: pd.DataFrame
+    stamps: pd.Series
+    local: pd.Series
+    period: Period | None  # that each stands for
     is_utc: bool  # else they are on a clock whose zone is unknown
     recipe: Recipe
-
-    @property
-    def stamps(self) -> pd.Series:
-        return self.context[TIME]
-
-    @property
-    def local(self) -> pd.Series:
-        return local_times(self.context)
-
-    @property
-    def are_days(self) -> bool:
-        return period_of(self.local) is not None
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self | None:
         if TIME not in dataset.context:
             return None
-        recipe = dataset.recipe
+        recipe, context, local = dataset.recipe, dataset.context, local_times(dataset.context)
         has_zone = isinstance(dataset.table[recipe.time[0]].dtype, pd.DatetimeTZDtype)
-        is_utc = has_zone or bool(recipe.notation.timezone) or UTC_OFFSET in dataset.context
-        return cls(dataset.context, is_utc, recipe)
+        is_utc = has_zone or bool(recipe.notation.timezone) or UTC_OFFSET in context
+        return cls(context, context[TIME], local, period_of(local), is_utc, recipe)
 
 
 def read_times(

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
+from pydantic import TypeAdapter
 
 from fieldlens.data.times import Timing
-from fieldlens.data.times.clocks import Clock
 from fieldlens.tables.columns import Kind
 from fieldlens.tables.options import Notation
 from fieldlens.tables.projection import WGS84
@@ -53,14 +53,11 @@ class Recipe:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        columns = [SourceColumn(**column) for column in stored["columns"]]
-        notation = Notation(**stored["notation"])
-        written = stored.get("timing", {})
-        clocks = {name: Clock(**clock) for name, clock in written.get("clocks", {}).items()}
-        timing = Timing(**{**written, "clocks": clocks})
-        if notation.censored == "half" and "detection_limits" not in stored["notation"]:  # format 1
-            notation = replace(notation, censored="half of any")
-        return cls(**{**stored, "columns": columns, "notation": notation, "timing": timing})
+        recipe = TypeAdapter(cls).validate_python(stored)
+        if recipe.notation.censored != "half" or "detection_limits" in stored["notation"]:
+            return recipe
+        # The run is of format 1.
+        return replace(recipe, notation=replace(recipe.notation, censored="half of any"))
 
     @property
     def measured(self) -> list[str]:

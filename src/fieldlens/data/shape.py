@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 from pydantic import TypeAdapter
 
-from fieldlens.data.join import Join, UnknownZoneError
+from fieldlens.data.join import Join
 from fieldlens.data.join.plan import plan_join
+from fieldlens.data.join.times import UnknownZoneError
 from fieldlens.data.merging import step_starts
 from fieldlens.data.pivot import Pivot
 from fieldlens.data.pivot.plan import plan_pivot
@@ -54,7 +55,11 @@ def shaped(source: Source, spec: DatasetSpec) -> tuple[Source, Shape, pd.Series 
         try:
             source = joins[-1].added(source, times, theirs, spec)
         except UnknownZoneError as error:
-            raise UnclearFileError(Doubt(str(error), _zone_keys(spec, at, error))) from error
+            zoned = [join.set_keys for join in spec.joins]
+            zoned[at]["timezone"] = "UTC"
+            is_theirs = times and times.is_utc
+            keys = {"dataset.join": zoned} if is_theirs else {"dataset.timezone": "UTC"}
+            raise UnclearFileError(Doubt(str(error), keys)) from error
     return source, Shape(pivot, joins), occasions
 
 
@@ -76,11 +81,3 @@ def _times(cells: pd.DataFrame, spec: DatasetSpec) -> RowTimes | None:
         return None  # a joined table may bring it
     cells = cells.drop(columns=among(cells, [spec.target]))
     return read_times(cells, spec.time, spec, _group(cells, spec), strict=True)
-
-
-def _zone_keys(spec: DatasetSpec, at: int, error: UnknownZoneError) -> dict[str, object]:
-    if error.is_ours:
-        return {"dataset.timezone": "UTC"}
-    joins = [join.set_keys for join in spec.joins]
-    joins[at]["timezone"] = "UTC"
-    return {"dataset.join": joins}

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from zoneinfo import available_timezones
 
-from fieldlens.data.join_options import JoinOptions, join_of
+from fieldlens.data.join_options import FileKeys
 from fieldlens.data.transforms import Transform
 from fieldlens.errors import UserError, suggestion
-from fieldlens.tables.options import Censored, Notation, Reading
+from fieldlens.tables.options import Censored, Notation
 
 Names = str | list[str]
 CalendarPart = Literal["year", "month", "day", "dayofyear", "weekday", "hour"]
@@ -53,7 +53,7 @@ class Quality:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DatasetSpec(Reading, Notation):
+class DatasetSpec(FileKeys, Notation):
     """Column names are always values, never keys."""
 
     name: str = "table"
@@ -64,7 +64,6 @@ class DatasetSpec(Reading, Notation):
     simulator: Literal["air", "drive", "emf", "trend"] | None = None
     simulation: dict[str, Any] = field(default_factory=dict)
     pivot: tuple[str, str] | Literal["none"] | None = None  # the columns of names and of values
-    join: list[str | dict[str, Any]] | None = None  # each a file, or the keys of a `JoinOptions`
     censored: Censored = "half"
     target: str | None = None
     features: list[str] | None = None
@@ -105,17 +104,12 @@ class DatasetSpec(Reading, Notation):
     quantity: Literal["path_loss", "received_level"] | None = None  # what a radio target is
 
     @property
-    def joins(self) -> list[JoinOptions]:
-        return [join_of(entry) for entry in self.join or ()]
-
-    @property
     def merges_by_time(self) -> bool:
         return bool(self.aggregate or self.resample)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for entry in self.join or ():
-            join_of(entry)  # refuses a wrong key before any file is read
+        _ = self.joins  # refuses a wrong key before any file is read
         if self.timezone is not None and self.timezone not in (zones := available_timezones()):
             hint = suggestion(self.timezone, sorted(zones))
             raise UserError(f"dataset.timezone: there is no zone '{self.timezone}'. {hint}")

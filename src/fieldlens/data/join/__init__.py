@@ -3,18 +3,19 @@
 Cells are joined as they are written, so that they are then read and checked like any others.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
 
 from fieldlens.data.dataset import TIME
-from fieldlens.data.join.keys import Pair, Side
+from fieldlens.data.join.keys import Pair, Side, described, matches
 from fieldlens.data.join.means import Means
+from fieldlens.data.join.times import joined_times, on_one_clock
 from fieldlens.data.join_options import JoinOptions
-from fieldlens.data.read_times import RowTimes, read_times
+from fieldlens.data.read_times import RowTimes
 from fieldlens.data.times.clocks import on_clock
 from fieldlens.data.times.periods import Period, period_starts
 from fieldlens.errors import Check, UserError
@@ -26,14 +27,6 @@ from fieldlens.tables.read import respelled
 from fieldlens.tables.values.numbers import marks_shown, unmistakable
 
 _MOST_REPEATS = 0.1  # of a series' rows: a clock change or overlapping files explain a few
-
-
-class UnknownZoneError(UserError):
-    """One table's times have a zone and the other's have none."""
-
-    def __init__(self, message: str, is_ours: bool) -> None:
-        super().__init__(message)
-        self.is_ours = is_ours  # whether it is the main table that has none
 
 
 @dataclass(frozen=True)
@@ -55,10 +48,8 @@ class Join:
 
     def with_file(self, options: JoinOptions) -> Self:
         """The same join of another file, under the keys that are given with it."""
-        join = replace(self, options=replace(self.options, **options.set_keys))
-        if options.tolerance is None:
-            return join
-        return replace(join, tolerance=options.seconds)
+        tolerance = self.tolerance if options.tolerance is None else options.seconds
+        return replace(self, options=replace(self.options, **options.set_keys), tolerance=tolerance)
 
     def added(
         self,
@@ -99,12 +90,12 @@ class Join:
             offered = offered.assign(**{TIME: period_starts(offered[TIME], self.means.period)})
             cells, left_out = self.means.of(cells, offered, notation)
             offered, notes = offered.loc[cells.index], notes + left_out
-        matches = self._matches(wanted, offered).reindex(ours.index)
-        if not (matched := matches.count()):
+        rows = matches(wanted, offered, self.tolerance).reindex(ours.index)
+        if not (matched := rows.count()):
             raise UserError(
                 f"dataset.join: no row has a match in {name} by {self._basis}. The rows have "
-                f"{_span(wanted)}; {name} has {_span(offered)}. Give another file in dataset.join, "
-                "or its `by`, `timezone` or `tolerance`."
+                f"{described(wanted)}; {name} has {described(offered)}. Give another file in "
+                "dataset.join, or its `by`, `timezone` or `tolerance`."
             )
         summary = (
             f"{name} matches {matched:,} of {len(ours):,} rows ({matched / len(ours):.1%}) by "
@@ -113,7 +104,7 @@ class Join:
         checks = main.checks + theirs.checks
         if matched < len(ours) or not quiet:
             checks += (Check("joined", " ".join([summary, *notes])),)
-        cells = cells.reindex(matches.fillna(-1).astype(int)).set_axis(ours.index)
+        cells = cells.reindex(rows.fillna(-1).astype(int)).set_axis(ours.index)
         frame = pd.concat([ours.drop(columns=cells.columns, errors="ignore"), cells], axis=1)
         units = {self.columns[it]: unit for it, unit in theirs.units.items() if it in self.columns}
         return replace(main, frame=frame, units=main.units | units, checks=checks)
@@ -122,47 +113,17 @@ class Join:
         self, ours: RowTimes, theirs: RowTimes, notation: Notation
     ) -> tuple[pd.Series, pd.Series]:
         """The times by which the rows of each table are matched."""
-        our_times, their_times = self._on_one_clock(ours, theirs)
+        our_times, their_times = on_one_clock(ours, theirs, self.options)
         if self.waits_for:
-            their_times = their_times + (
-                period_starts(theirs.local, self.waits_for, 1) - theirs.local
-            )
+            ends = period_starts(theirs.local, self.waits_for, 1)
+            their_times = ends + (their_times - theirs.local)
         if not self.means:
             return our_times, their_times
-        if notation.timezone and not theirs.are_days:
+        if notation.timezone and not theirs.period:
             local = on_clock(their_times.dt.tz_localize("UTC"), None, notation.timezone)
         else:
             local = their_times + (ours.local - our_times).median()
         return period_starts(ours.local, self.means.period), local
-
-    def _on_one_clock(self, ours: RowTimes, theirs: RowTimes) -> tuple[pd.Series, pd.Series]:
-        if theirs.are_days and not self.options.timezone:  # a date is a day of the rows' own clock
-            return ours.local, theirs.local
-        if ours.is_utc != theirs.is_utc:
-            names = ["the main table", Path(self.options.path).name]
-            zoned, bare = names if ours.is_utc else reversed(names)
-            raise UnknownZoneError(
-                f"The times of {zoned} have a zone and those of {bare} have none, so they cannot "
-                "be matched. Give the missing zone, such as UTC or Europe/Paris.",
-                is_ours=theirs.is_utc,
-            )
-        return ours.stamps, theirs.stamps
-
-    def _matches(self, wanted: pd.DataFrame, offered: pd.DataFrame) -> pd.Series:
-        """For each wanted row, the index of its match."""
-        by = [name for name in wanted if name != TIME]
-        wanted, offered = wanted.assign(ours=wanted.index), offered.assign(theirs=offered.index)
-        if self.time:
-            matched = pd.merge_asof(
-                wanted.sort_values(TIME),
-                offered.sort_values(TIME),
-                on=TIME,
-                by=by or None,
-                tolerance=pd.Timedelta(seconds=self.tolerance).round("us").as_unit("us"),
-            )
-        else:
-            matched = wanted.merge(offered, on=by)
-        return matched.set_index("ours")["theirs"]
 
     @property
     def _basis(self) -> str:
@@ -184,27 +145,9 @@ class Join:
         )
 
 
-def joined_times(
-    cells: pd.DataFrame, options: JoinOptions, notation: Notation, group: Sequence[str] = ()
-) -> RowTimes | None:
-    """A joined table's times. It shares the main table's missing values, zone and date order."""
-    own = options.set_keys
-    keys = {field.name: own[field.name] for field in fields(Notation) if field.name in own}
-    inherited = Notation(
-        missing=notation.missing, timezone=notation.timezone, date_order=notation.date_order
-    )
-    try:
-        return read_times(cells, options.time, replace(inherited, **keys), group)
-    except UserError as error:
-        error.add_note(f"(in the joined table {Path(options.path).name})")
-        raise
-
-
 def under_new_names(cells: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
     """The columns that are joined, under their names in the main table."""
-    return (
-        cells[[name for name in names if name in cells]].apply(_unmistakable).rename(columns=names)
-    )
+    return cells.filter(list(names)).apply(_unmistakable).rename(columns=names)
 
 
 def _unmistakable(cells: pd.Series) -> pd.Series:
@@ -213,13 +156,3 @@ def _unmistakable(cells: pd.Series) -> pd.Series:
         return cells
     marks = marks_shown(without_blanks(sample(cells)))
     return unmistakable(cells, *marks) if len(marks) == 1 else cells
-
-
-def _span(keys: pd.DataFrame) -> str:
-    parts = [
-        f"times from {values.min()} to {values.max()}"
-        if name == TIME
-        else f"names such as {', '.join(values.unique()[:3])}"
-        for name, values in keys.items()
-    ]
-    return " and ".join(parts) if len(keys) else "none that can be read"

@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from fieldlens.core import digest, span
 from fieldlens.data.dataset import TIME
-from fieldlens.data.join import Join, joined_times, under_new_names
+from fieldlens.data.join import Join, under_new_names
 from fieldlens.data.join.keys import Pair, Side, found_pairs
 from fieldlens.data.join.means import Means
+from fieldlens.data.join.times import joined_times
 from fieldlens.data.join_options import JoinOptions
 from fieldlens.data.read_times import RowTimes
 from fieldlens.data.roles import column_named
 from fieldlens.data.spec import DatasetSpec, listed
-from fieldlens.data.times.periods import SHORTEST, Period, period_of
+from fieldlens.data.times.periods import SHORTEST
 from fieldlens.errors import UserError
 from fieldlens.tables.cells import among
 from fieldlens.tables.columns import kind_of
@@ -33,8 +35,9 @@ def plan_join(
     ours = main.drop(columns=among(main, [spec.target]))  # the target is never a key
     times = joined_times(theirs, options, spec) if our_times else None
     timed = Side(ours, our_times and our_times.stamps), Side(theirs, times and times.stamps)
-    pairs = _declared_pairs(ours, theirs, options)
-    if pairs is None:
+    if options.by is not None:
+        pairs = _declared_pairs(ours, theirs, options.by)
+    else:
         pairs = found_pairs(Side(ours), Side(theirs), group)
         if times and not _is_site_table(ours, theirs, pairs):
             pairs = found_pairs(*timed, group)
@@ -60,41 +63,24 @@ def plan_join(
         tolerance,
         _free_names(names, list(main), Path(options.path).stem),
     )
-    if time and our_times and times:
-        return _with_periods(
-            joined, period_of(our_times.local), period_of(times.local), theirs, spec
-        )
-    return joined
-
-
-def _with_periods(
-    joined: Join,
-    ours: Period | None,
-    theirs: Period | None,
-    cells: pd.DataFrame,
-    spec: DatasetSpec,
-) -> Join:
-    """A day's mean must not reach the hours of that day, and a day needs all of its hours."""
-    covered = SHORTEST[ours] if ours else pd.Timedelta(0)
+    if not (time and our_times and times):
+        return joined
+    # A day's mean must not reach the hours of that day, and a day needs all of its hours.
+    covered = SHORTEST[our_times.period] if our_times.period else pd.Timedelta(0)
     merged = span(spec.resample, "dataset.resample").length if spec.resample else covered
-    if theirs and SHORTEST[theirs] > max(covered, merged) and not joined.options.known_ahead:
-        return replace(joined, waits_for=theirs)
-    is_finer = 0 < joined.tolerance <= covered.total_seconds() / 2
-    if ours and is_finer and joined.options.tolerance is None:
-        means = Means.planned(under_new_names(cells, joined.columns), ours, spec)
+    if times.period and SHORTEST[times.period] > max(covered, merged) and not options.known_ahead:
+        return replace(joined, waits_for=times.period)
+    is_finer = 0 < tolerance <= covered.total_seconds() / 2
+    if our_times.period and is_finer and options.tolerance is None:
+        means = Means.planned(under_new_names(theirs, joined.columns), our_times.period, spec)
         return replace(joined, means=means, tolerance=0.0)
     return joined
 
 
-def _declared_pairs(
-    ours: pd.DataFrame, theirs: pd.DataFrame, options: JoinOptions
-) -> list[Pair] | None:
-    if options.by is None:
-        return None
-    named = listed(options.by) if isinstance(options.by, str) else options.by
+def _declared_pairs(ours: pd.DataFrame, theirs: pd.DataFrame, by: Sequence[Any]) -> list[Pair]:
     return [
         (column_named(names[0], ours, "join.by"), column_named(names[-1], theirs, "join.by"))
-        for names in map(listed, named)
+        for names in map(listed, listed(by))
     ]
 
 
@@ -112,9 +98,7 @@ def _tolerance(keys: pd.DataFrame, options: JoinOptions) -> float:
     times = keys.drop_duplicates().sort_values(TIME)
     by = [name for name in keys if name != TIME]
     steps = (times.groupby(by) if by else times)[TIME].diff().dropna()
-    if steps.empty:
-        return 0.0
-    return steps.quantile(0.5, "higher").total_seconds() - 1e-3
+    return 0.0 if steps.empty else steps.quantile(0.5, "higher").total_seconds() - 1e-3
 
 
 def _free_names(names: list[str], taken: list[str], table: str) -> dict[str, str]:

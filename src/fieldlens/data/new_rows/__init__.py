@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from fieldlens.data.columns import directions, sentinels
 from fieldlens.data.dataset import Dataset
-from fieldlens.data.join_options import JoinOptions, join_of
+from fieldlens.data.join_options import FileKeys
 from fieldlens.data.merging import merged
 from fieldlens.data.new_rows.shape import new_table, with_joined
 from fieldlens.data.places import fixes
@@ -22,7 +21,7 @@ from fieldlens.data.spec import DatasetSpec
 from fieldlens.errors import UserError
 from fieldlens.tables.cells import is_text, without_blanks
 from fieldlens.tables.columns import convert, settled
-from fieldlens.tables.options import Mark, Notation, Reading
+from fieldlens.tables.options import Mark, Notation
 from fieldlens.tables.read import respelled
 from fieldlens.tables.values.numbers import parse_numbers
 
@@ -32,23 +31,11 @@ _CODE = r"0[0-9]+|[0-9]{16,}"  # a number would lose its leading zero or its las
 Shift = Callable[[pd.DataFrame], pd.DataFrame]  # from a context to that of other times
 
 
-@dataclass(frozen=True, kw_only=True)
-class NewFile(Reading):
-    """The `dataset` keys that `predict` takes."""
-
-    join: str | dict[str, Any] | list[str | dict[str, Any]] | None = None
-
-    @property
-    def joins(self) -> list[JoinOptions]:
-        entries = self.join if isinstance(self.join, list) else [self.join]
-        return [join_of(entry) for entry in entries if entry]
-
-
 def load_new(
     source: Path | pd.DataFrame,
     recipe: Recipe,
     trained: DatasetSpec | None = None,
-    keys: NewFile | None = None,
+    keys: FileKeys | None = None,
     joined_at: Shift | None = None,
 ) -> tuple[Dataset, pd.DataFrame]:
     """All the rows, in their order, with the recipe's features; and the input as it was read.
@@ -57,7 +44,7 @@ def load_new(
     `joined_at` gives other times than the rows' own at which to match joined tables.
     """
     shape = Shape.of(recipe)
-    trained, keys = trained or DatasetSpec(), keys or NewFile()
+    trained, keys = trained or DatasetSpec(), keys or FileKeys()
     read, occasions = new_table(source, recipe, shape, trained, keys)
     names = respelled(read.frame.columns, [column.name for column in recipe.columns])
     cells = read.frame.rename(columns=names)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from fieldlens.data.join import Join, UnknownZoneError
+from fieldlens.data.join import Join
+from fieldlens.data.join.times import UnknownZoneError
 from fieldlens.data.join_options import JoinOptions
 from fieldlens.data.new_rows.reread import read_like
 from fieldlens.data.read_times import RowTimes
