@@ -15,7 +15,6 @@ from fieldlens.report.comparison import compare
 from fieldlens.splits.auto import Auto
 from fieldlens.splits.by_time import Rolling
 from fieldlens.splits.scikit import ScikitSplit
-from fieldlens.splits.split import Split
 
 TABLE = ("dataset=table", "dataset.target=level", "dataset.time=when", "dataset.group=site")
 LINEAR = (*TABLE, "model=linear", "explainer=none")
@@ -62,10 +61,10 @@ def test_nothing_after_its_issue_time_changes_a_forecast(tmp_path, issue):
 
 
 def test_that_test_finds_training_rows_that_end_too_late(tmp_path, monkeypatch):
-    def untrimmed(self, folds, rows):
+    def untrimmed(folds, rows):
         return folds
 
-    monkeypatch.setattr(Split, "_known_when_issued", untrimmed)
+    monkeypatch.setattr("fieldlens.splits.split._known_when_issued", untrimmed)
     assert largest_change(tmp_path, START - pd.Timedelta("6h")) > 0.01
 
 

@@ -18,8 +18,9 @@ from fieldlens.data.spec import DatasetSpec, listed
 from fieldlens.errors import Check, UserError
 from fieldlens.features.forecast import Forecast
 from fieldlens.features.forecast.history import Readings
-from fieldlens.features.forecast.pace import DAY, HOUR, moved
+from fieldlens.features.forecast.pace import DAY, HOUR
 from fieldlens.features.lags import LEAST_NETWORK_SHARE
+from fieldlens.features.timeline import moved
 from fieldlens.tables.cells import among
 from fieldlens.tables.values.zones import to_utc
 

@@ -96,13 +96,11 @@ class Layout:
         values = np.empty((len(rows), len(self.features)))
         for position, name in enumerate(self.features):
             if name in self.categories:
-                values[:, position] = self._codes(name, rows[name])
+                levels = pd.Index(self.categories[name], dtype=str)
+                values[:, position] = levels.get_indexer(rows[name].astype(str))
             else:
                 values[:, position] = rows[name].to_numpy(dtype=float, na_value=np.nan)
         return values
-
-    def _codes(self, feature: str, column: pd.Series) -> Integers:
-        return pd.Index(self.categories[feature], dtype=str).get_indexer(column.astype(str))
 
     def encode(self, values: Floats) -> Floats:
         """Rows × columns."""

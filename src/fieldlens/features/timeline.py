@@ -14,6 +14,13 @@ ABSENT = -1
 EXACT = pd.Timedelta(0)
 
 
+def moved(moments: pd.Series, length: Span, count: int) -> pd.Series:
+    """`count` lengths later, or earlier if it is negative."""
+    if length.months:
+        return moments + pd.DateOffset(months=count * length.months)
+    return moments + (count * length.length).round("us").as_unit("us")
+
+
 @dataclass(frozen=True)
 class Timeline:
     """The rows that have a time, in order of time within each group."""
@@ -57,11 +64,8 @@ class Timeline:
         return self.step / 2 if self.keeps_a_beat else self.steps.quantile(0.9)
 
     def moments_before(self, lag: Span) -> np.ndarray:
-        time = self.context[TIME]
-        if not lag.months:
-            return (time - lag.length).to_numpy()
-        local = local_times(self.context)
-        return (time - (local - (local - pd.DateOffset(months=lag.months)))).to_numpy()
+        local = local_times(self.context)  # on whose calendar months are counted
+        return (self.context[TIME] + (moved(local, lag, -1) - local)).to_numpy()
 
     def earlier(self, lag: Span) -> Integers:
         """For each row, the position of its group's reading nearest to `lag` before, or ABSENT.

@@ -10,7 +10,6 @@ from pydantic import Field
 from fieldlens.core import Fold, Integers
 from fieldlens.data.dataset import ISSUED, TIME
 from fieldlens.errors import TooFewRowsError, UserError
-from fieldlens.splits.dependence.columns import first_alike
 
 # `split.kind` -> the split, whose fields are its config keys.
 SPLITS = {
@@ -81,30 +80,8 @@ class Split:
         return self._mended(self.inner(rows, count, seed), rows)
 
     def _mended(self, folds: list[Fold], rows: pd.DataFrame) -> list[Fold]:
-        mend = self._known_when_issued if ISSUED in rows else self._with_whole_samples
-        return mend(folds, rows)
-
-    def _known_when_issued(self, folds: list[Fold], rows: pd.DataFrame) -> list[Fold]:
-        """For forecasts: a fold trains on the rows that were measured when its first was issued."""
-        time, issued = rows[TIME].to_numpy(), rows[ISSUED].to_numpy()
-        kept = []
-        for fold in folds:
-            if len(fold.train) and time[fold.train].max() > time[fold.test].min():
-                raise UserError(
-                    "This split trains on rows later than those that it tests on, which "
-                    "no forecast can. With a horizon, use split=temporal or split=rolling."
-                )
-            train, test = (part[~np.isnat(issued[part])] for part in (fold.train, fold.test))
-            if len(test) and len(train := train[time[train] <= issued[test].min()]):
-                kept.append(Fold(train, test))
-        if not kept:
-            raise TooFewRowsError(
-                "No training rows are left, as they must start a horizon after the first row and "
-                "end one before the test period. Shorten the horizon, or add earlier rows."
-            )
-        return kept
-
-    def _with_whole_samples(self, folds: list[Fold], rows: pd.DataFrame) -> list[Fold]:
+        if ISSUED in rows:
+            return _known_when_issued(folds, rows)
         leader = leaders(rows)
         if (leader == np.arange(len(rows))).all():
             return folds
@@ -125,7 +102,30 @@ class KFolds(Split):
 
 def leaders(rows: pd.DataFrame) -> Integers:
     """For each row, the position of the first of its replicates: its own, if it has none."""
-    return first_alike(rows[SAMPLE].to_numpy()) if SAMPLE in rows else np.arange(len(rows))
+    if SAMPLE not in rows:
+        return np.arange(len(rows))
+    return np.flatnonzero(~rows[SAMPLE].duplicated())[pd.factorize(rows[SAMPLE])[0]]
+
+
+def _known_when_issued(folds: list[Fold], rows: pd.DataFrame) -> list[Fold]:
+    """For forecasts: a fold trains on the rows that were measured when its first was issued."""
+    time, issued = rows[TIME].to_numpy(), rows[ISSUED].to_numpy()
+    kept = []
+    for fold in folds:
+        if len(fold.train) and time[fold.train].max() > time[fold.test].min():
+            raise UserError(
+                "This split trains on rows later than those that it tests on, which "
+                "no forecast can. With a horizon, use split=temporal or split=rolling."
+            )
+        train, test = (part[~np.isnat(issued[part])] for part in (fold.train, fold.test))
+        if len(test) and len(train := train[time[train] <= issued[test].min()]):
+            kept.append(Fold(train, test))
+    if not kept:
+        raise TooFewRowsError(
+            "No training rows are left, as they must start a horizon after the first row and "
+            "end one before the test period. Shorten the horizon, or add earlier rows."
+        )
+    return kept
 
 
 def _follow_leaders(fold: Fold, leader: Integers) -> Fold:

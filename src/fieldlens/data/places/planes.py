@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from fieldlens.core import Floats, Integers, sample_rows
 from fieldlens.tables.projection import WGS84, transformed
@@ -39,12 +40,11 @@ def regions_of(degrees: pd.DataFrame) -> list[list[float]]:
         return []
     cells = pd.DataFrame(known.round()).drop_duplicates().to_numpy()
     points = unit_vectors(cells)
-    centres = unit_vectors(_degrees_of(points.mean(axis=0, keepdims=True)))
-    while (chords := _chords(points, centres)).max() > _REGION_RADIUS / EARTH_RADIUS:
+    centres = _centres(points, np.zeros(len(points), int))
+    while (chords := cdist(points, centres).min(axis=1)).max() > _REGION_RADIUS / EARTH_RADIUS:
         centres = np.vstack([centres, points[chords.argmax()]])
         for _ in range(_SETTLING_STEPS):  # k-means moves the borders into the gaps between surveys
-            means = pd.DataFrame(points).groupby((points @ centres.T).argmax(axis=1)).mean()
-            centres = unit_vectors(_degrees_of(means.to_numpy()))
+            centres = _centres(points, (points @ centres.T).argmax(axis=1))
     if len(centres) > 1:
         spacing = spacing_of(unit_vectors(known))
         gap = max(_LEAST_GAP / EARTH_RADIUS, _GAP_SPACINGS * spacing)
@@ -65,8 +65,7 @@ def _joined(centres: Floats, cells: Floats, gap: float) -> Floats:
             touch[at, owners[others][np.isfinite(gaps)]] = True
         if not touch.any():
             return centres
-        merged = connected_components(touch, directed=False)[1][owners]
-        centres = unit_vectors(_degrees_of(pd.DataFrame(corners).groupby(merged).mean().to_numpy()))
+        centres = _centres(corners, connected_components(touch, directed=False)[1][owners])
 
 
 def spacing_of(points: Floats) -> float:
@@ -108,9 +107,9 @@ def _degrees_of(vectors: Floats) -> Floats:
     return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
 
 
-def _chords(points: Floats, centres: Floats) -> Floats:
-    """From each point to its nearest centre."""
-    return np.sqrt(np.maximum(2 - 2 * (points @ centres.T).max(axis=1), 0))
+def _centres(points: Floats, owners: Integers) -> Floats:
+    """The unit vector amid each owner's points."""
+    return unit_vectors(_degrees_of(pd.DataFrame(points).groupby(owners).mean().to_numpy()))
 
 
 def _plane_about(longitude: float, latitude: float) -> str:

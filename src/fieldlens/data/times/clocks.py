@@ -37,7 +37,7 @@ class Clock:
             return stamps, written
         hours = stamps.dt.floor("15min")
         moments = pd.Series(hours.dropna().unique())
-        answers = (zone_offsets(moments, zone) for zone in self.zones)
+        answers = (_hours_ahead(moments.dt.tz_convert(zone)) for zone in self.zones)
         if (first := next(answers, None)) is not None and all(map(first.equals, answers)):
             return stamps, hours.map(first.set_axis(moments))
         known = " or ".join(f"UTC{offset:+g}" for offset in self.offsets) or "times without a zone"
@@ -67,9 +67,9 @@ def clock_of(stamps: pd.Series, cells: pd.Series) -> Clock:
     return Clock(offsets, _zones_showing(stamps, written, sorted(zones)))
 
 
-def zone_offsets(utc: pd.Series, zone: str) -> pd.Series:
-    """Hours ahead of UTC, at times that carry a zone."""
-    return (utc.dt.tz_convert(zone).dt.tz_localize(None) - utc.dt.tz_convert(None)) / HOUR
+def _hours_ahead(zoned: pd.Series) -> pd.Series:
+    """How far ahead of UTC each time's own zone is."""
+    return (zoned.dt.tz_localize(None) - zoned.dt.tz_convert(None)) / HOUR
 
 
 def on_clock(stamps: pd.Series, offsets: pd.Series | None, timezone: str | None) -> pd.Series:
@@ -83,7 +83,7 @@ def on_clock(stamps: pd.Series, offsets: pd.Series | None, timezone: str | None)
 
 def _own_offsets(stamps: pd.Series, cells: pd.Series) -> pd.Series:
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
-        return (cells.dt.tz_localize(None) - cells.dt.tz_convert(None)) / HOUR
+        return _hours_ahead(cells)
     is_unix = not is_text(cells) or cells.dropna().head(1).str.fullmatch(r"[\d.,eE+]+").all()
     return pd.Series(0.0 if is_unix else written_offsets(cells), cells.index).where(stamps.notna())
 

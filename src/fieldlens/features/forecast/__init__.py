@@ -18,7 +18,8 @@ from fieldlens.errors import UserError
 from fieldlens.features import directions
 from fieldlens.features.forecast.columns import Features, Outlook
 from fieldlens.features.forecast.history import NONE, History, Readings
-from fieldlens.features.forecast.pace import Pace, moved
+from fieldlens.features.forecast.pace import Pace
+from fieldlens.features.timeline import moved
 
 _MOST_REPEATS = 0.1  # of the rows: a clock change or overlapping files explain a few
 _TIME_OR_PLACE = re.compile(r"\d[.,:/-]\d")

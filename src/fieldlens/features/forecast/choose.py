@@ -5,7 +5,6 @@ import pandas as pd
 from fieldlens.core import span
 from fieldlens.data.columns.directions import speed_among
 from fieldlens.data.dataset import GROUP, TIME, Dataset
-from fieldlens.data.recipe import Recipe
 from fieldlens.data.roles import column_named
 from fieldlens.data.spec import DatasetSpec, listed
 from fieldlens.errors import UserError
@@ -28,7 +27,7 @@ def choose(horizon: str, dataset: Dataset, spec: DatasetSpec) -> Forecast:
     pace = Pace.of(dataset.context[is_early & is_measured])
     _refuse_misfit(horizon, pace, time)
     recipe = dataset.recipe
-    known = _known(dataset, spec, recipe)
+    known = _known(dataset, spec)
     measured = [name for name in recipe.measured if name not in known]
     values = early.table[measured].select_dtypes("number")
     by_group = values.groupby(early.context[GROUP], observed=True)
@@ -68,7 +67,8 @@ def _refuse_misfit(horizon: str, pace: Pace, time: pd.Series) -> None:
         )
 
 
-def _known(dataset: Dataset, spec: DatasetSpec, recipe: Recipe) -> list[str]:
+def _known(dataset: Dataset, spec: DatasetSpec) -> list[str]:
+    recipe = dataset.recipe
     why_not = {column.name: column.left_out for column in recipe.columns}
     known = [column_named(name, why_not, "known") for name in listed(spec.known)]
     dates = {*recipe.time, *(column for column, _ in recipe.calendar.values())}

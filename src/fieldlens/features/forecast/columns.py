@@ -4,6 +4,7 @@ Most are differences from the latest value. They mean the same at any level, and
 has a gap they are zero, so nothing has to be imputed.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +14,8 @@ import pandas as pd
 
 from fieldlens.core import Floats, Integers, Span
 from fieldlens.features.forecast.history import ROUNDING, Cut, History, Readings
-from fieldlens.features.forecast.pace import DAY, Pace, moved, turns_back
+from fieldlens.features.forecast.pace import DAY, Pace
+from fieldlens.features.timeline import moved
 
 Features = Iterator[tuple[str, Floats]]  # each with its name's suffix
 NOW = Span(pd.Timedelta(0))
@@ -94,7 +96,8 @@ class Outlook:
         return found
 
     def _turns(self, cycle: Span, count: int) -> list[Span]:
-        first = turns_back(self.horizon, cycle)
+        """How long before the valid time the latest turns of the cycle lie that are known."""
+        first = math.ceil(round(self.horizon.length / cycle.length, 6))
         return [cycle * (first + turn) for turn in range(count)]
 
     def of_target(self, readings: Readings) -> Features:

@@ -1,6 +1,5 @@
 """How often the rows come, and the lengths of time that follow from that."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -26,13 +25,6 @@ _USUAL_STEPS = [
 ]
 _ROUNDING = 0.05  # of a step
 _MOST_SLACK = 0.25  # of a step
-
-
-def moved(moments: pd.Series, length: Span, count: int) -> pd.Series:
-    """`count` lengths later, or earlier if it is negative."""
-    if length.months:
-        return moments + pd.DateOffset(months=count * length.months)
-    return moments + (count * length.length).round("us").as_unit("us")
 
 
 @dataclass(frozen=True)
@@ -93,11 +85,6 @@ class Pace:
         step = self.length("step").length / DAY.length
         lengths = {"hour": 1, "weekday": 7, "day": 28, "month": 360, "dayofyear": 360}
         return [part for part, days in lengths.items() if step < days <= self.days]
-
-
-def turns_back(horizon: Span, cycle: Span) -> int:
-    """How many cycles before a forecast's valid time the latest one lies that is known."""
-    return math.ceil(round(horizon.length / cycle.length, 6))
 
 
 def _slack(steps: pd.Series, step: Span) -> pd.Timedelta:

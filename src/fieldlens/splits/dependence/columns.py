@@ -34,12 +34,6 @@ def linked(pairs: Integers, count: int) -> Integers:
     return connected_components(graph, directed=False)[1]
 
 
-def first_alike(labels: Integers) -> Integers:
-    """For each row, the position of the first row that has its label."""
-    codes = pd.factorize(labels)[0]
-    return np.flatnonzero(~pd.Index(codes).duplicated())[codes]
-
-
 def is_sorted(values: pd.Series) -> bool:
     """Whether the values run up or down. They may start again, as within each category."""
     steps = np.diff(values.dropna())

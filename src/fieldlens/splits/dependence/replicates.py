@@ -11,6 +11,7 @@ from scipy.special import pdtrc
 
 from fieldlens.core import Floats, Integers, sample_rows
 from fieldlens.data.dataset import EASTING, GROUP, NORTHING, TIME
+from fieldlens.data.occasions import combined
 from fieldlens.splits.dependence.clusters import named_clusters
 from fieldlens.splits.dependence.columns import linked, scaled_ranks, some_columns
 
@@ -76,10 +77,6 @@ class _Column:
         return ties / len(samples) ** 2
 
 
-def _refined(labels: Integers, column: _Column) -> Integers:
-    return pd.factorize(labels * column.levels + column.codes)[0]
-
-
 def _agreeing(columns: list[_Column]) -> list[_Column]:
     """The columns on which nearly equal rows agree, unlike a replicate's number or results."""
     tied = [each for each in columns if each.levels < len(each.codes)]
@@ -88,7 +85,8 @@ def _agreeing(columns: list[_Column]) -> list[_Column]:
     finest = sorted(tied, key=lambda each: -each.levels)[:8]
     pairs = [np.empty((0, 2), dtype=int)]
     for one, other in zip(finest[::2], finest[1::2], strict=False):
-        earlier = pd.Series(np.arange(len(one.codes))).groupby(_refined(one.codes, other)).shift()
+        both = combined(one.codes, other.codes)
+        earlier = pd.Series(np.arange(len(both))).groupby(both).shift()
         pairs.append(sample_rows(earlier.dropna().reset_index().to_numpy(dtype=int), PROBES, 0))
     left, right = np.concatenate(pairs).T
     agree = np.column_stack([each.codes[left] == each.codes[right] for each in columns])
@@ -106,7 +104,7 @@ def _equal_beyond_chance(key: list[_Column]) -> Integers | None:
     needed: list[_Column] = []
     for column in sorted(key, key=lambda each: each.levels):
         # A column that follows from coarser ones, as a factor's square does, is no evidence.
-        finer = _refined(labels, column)
+        finer = combined(labels, column.codes)
         if finer.max() + 1 == count:
             return None
         if finer.max() > labels.max() or (column.is_continuous and column.levels > finer.max()):
@@ -155,10 +153,10 @@ def _clump_radius(tree: KDTree, probes: Floats) -> float | None:
 def _within_context(labels: Integers, context: pd.DataFrame) -> Integers:
     """Part equal rows that differ in time or place, unless most samples do."""
     for name in context.columns.intersection([TIME, EASTING, NORTHING]):
-        column = _Column(context[name])
-        visits = pd.Series(column.codes).groupby(labels).transform("nunique").to_numpy()
+        codes = _Column(context[name]).codes
+        visits = pd.Series(codes).groupby(labels).transform("nunique").to_numpy()
         if ((visits > 1) & (visits <= MOST_VISITS)).mean() < 0.5:
-            labels = _refined(labels, column)
+            labels = combined(labels, codes)
     return labels
 
 

@@ -12,7 +12,7 @@ from fieldlens.tables.options import Notation
 from fieldlens.tables.values.numbers import parse_numbers
 from fieldlens.tables.values.suffixes import bare
 
-_BELOW, _ABOVE = "[<≤]", "[>≥]"
+_BELOW, _ABOVE, _BEYOND = "[<≤]", "[>≥]", "[<≤>≥]"
 _UNDER_LIMIT = r"(?i)(?:< ?|b|below )(?:[a-z]?dl|l?lo[dq]|[qr]l|l[dq]|detection.*)|b\.d\.l\.?"
 _NOT_DETECTED = r"(?i)n\.?d\.?|no[nt][ -]?detect(?:ed)?"  # ND may also mean "no data"
 _MUCH = 0.5
@@ -52,7 +52,7 @@ def restored(
         return values, ()
     is_word = by_distinct(lost, _says_below_limit).fillna(False).astype(bool)
     limits = pd.Series(notation.limit_of(cells.name), lost.index, float).where(is_word)
-    if (is_bound := lost.str.match(f"{_BELOW}|{_ABOVE}")).any():
+    if (is_bound := lost.str.match(_BEYOND)).any():
         bounds = parse_numbers(bare(as_text(cells)), notation.decimal, with_bounds=True)
         limits = limits.fillna(bounds[lost.index].where(is_bound))
     if (limits := limits.dropna()).empty:
@@ -87,9 +87,7 @@ def remedy(lost: pd.Series, notation: Notation) -> str | None:
     """How to keep these unread cells, if they are censored."""
     texts = as_text(lost.drop_duplicates())
     has_words = _says_below_limit(texts).any()
-    if notation.censored == "missing" and (
-        has_words or texts.str.match(f"{_BELOW}|{_ABOVE}").any()
-    ):
+    if notation.censored == "missing" and (has_words or texts.str.match(_BEYOND).any()):
         return "To keep values beyond a limit, set dataset.censored=half or =limit."
     if has_words:
         return "If they lie below a detection limit, give it in dataset.detection_limits."
