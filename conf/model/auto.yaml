@@ -19,20 +19,8 @@ estimator:
         bagging_fraction: 0.5
         bagging_freq: 1
         max_bin: 127
-    random_trees: # deep trees with random cuts, which smooth as a forest does
-      _target_: fieldlens.models.ensemble.Boosted
-      leaves: 63
-      learning_rate: 0.08
-      rounds: 200
-      fewest_rounds: 75
-      options: &random
-        extra_trees: true
-        min_data_in_leaf: 4
-        feature_fraction: 0.6
-        bagging_fraction: 0.5
-        bagging_freq: 1
-        lambda_l2: 3
-        max_bin: 127
+    random_trees: # local means, which stay calm in conditions that the training rows lack
+      _target_: fieldlens.models.ensemble.Forest
     ridge_and_random_trees: # the trees fit what the ridge leaves, so the sum can extrapolate
       _target_: fieldlens.models.ensemble.Boosted
       trend: {_target_: fieldlens.models.linear.TunedRidge, least_penalty: 0.01}
@@ -40,13 +28,17 @@ estimator:
       learning_rate: 0.08
       rounds: 200
       fewest_rounds: 40
-      options: *random
-    gaussian_process: # for smooth relations and their interactions
+      options:
+        extra_trees: true
+        min_data_in_leaf: 4
+        feature_fraction: 1.0
+        bagging_fraction: 0.5
+        bagging_freq: 1
+        lambda_l2: 3
+        max_bin: 127
+    gaussian_process: # for lines, smooth relations and their interactions
       _target_: fieldlens.models.gaussian_process.GaussianProcess
-    ridge:
-      _target_: fieldlens.models.linear.TunedRidge
     ridge_and_kriging: # only where the rows have coordinates
       _target_: fieldlens.models.kriging.Kriging
-      trend: {_target_: fieldlens.models.linear.TunedRidge}
 grid:
   shrinkage: [0.3, 3, 30]

@@ -10,11 +10,13 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.svm import SVR
 
 import fieldlens
+from fieldlens.data.dataset import ANGLE, DISTANCE
 from fieldlens.explainers.shap import checked_shap, sampled
 from fieldlens.explainers.shap.reference import Reference
 from fieldlens.learning.model import fit
+from fieldlens.models import ensemble
 from fieldlens.models.column import Column
-from fieldlens.models.ensemble import Boosted, Ensemble
+from fieldlens.models.ensemble import Boosted, Ensemble, trials
 from fieldlens.models.gaussian_process import GaussianProcess
 from fieldlens.models.knn import KnnRegressor
 
@@ -44,14 +46,31 @@ def brute_force(model, row, background, players):
     return values / len(orders)
 
 
+def with_every_member(rows, **keys):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ensemble, "weights_for", lambda errors, *_: np.full(errors.shape[1], 1 / 5))
+        patch.setattr(trials, "HOPELESS", np.inf)
+        model = fitted(candidate_of("auto"), rows, Y, **keys)
+    assert len(model.estimator.members_) == 5
+    return model, model.layout.values(rows)
+
+
 @pytest.fixture(scope="module")
 def auto():
     rows = ROWS.drop(columns="kind").assign(a=ROWS.a.mask(ROWS.index % 10 == 0))
-    model = fitted(
-        candidate_of("auto", "model.estimator.shrinkage=1e4"), rows, Y, circular=["wind"]
+    return with_every_member(rows, circular=["wind"])
+
+
+def test_the_law_and_the_angle_of_a_radio_survey_are_explained_exactly():
+    rows = ROWS[["a", "easting", "northing"]].assign(
+        **{ANGLE: ROWS.wind, DISTANCE: np.exp(3 - FIELD)}
     )
-    assert {"ridge_and_kriging", "trees", "gaussian_process"} <= set(model.estimator.members_)
-    return model, model.layout.values(rows)
+    model, values = with_every_member(rows)
+    row, background = values[0] + 1, values[5:15]
+    found, checks = checked_shap(model, "mean", row[None], Reference(values, 0, background))
+    assert not checks and not found.details
+    expected = brute_force(model, row, background, [[0], [1, 2], [3], [4]])
+    np.testing.assert_allclose(np.add.reduceat(found.values[0], [0, 1, 3, 4]), expected, atol=1e-9)
 
 
 def test_with_a_background_they_are_shapley_values_with_the_place_as_one_player(auto, monkeypatch):

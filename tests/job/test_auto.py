@@ -49,11 +49,11 @@ def test_it_is_the_default_for_a_users_own_table(overrides, model, interval_opti
 
 def test_members_are_added_and_removed_on_the_command_line():
     added = "model.estimator.members.forest._target_=sklearn.ensemble.RandomForestRegressor"
-    model = config_of("model=auto", added, "model.estimator.members.ridge=null").settings.model
+    model = config_of("model=auto", added, "model.estimator.members.trees=null").settings.model
     names = {key.split("__")[0] for key in model.estimator.get_params()}
-    assert "forest" in names and "ridge" not in names
+    assert "forest" in names and "trees" not in names
     with pytest.raises(UserError, match="leaves"):
-        config_of("model=auto", "model.estimator.members.random_trees.leafs=3")
+        config_of("model=auto", "model.estimator.members.trees.leafs=3")
 
 
 def test_the_place_is_one_variable_in_the_run_its_figures_and_predictions(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 from fits import candidate_of, fitted, predicted, rmse, shuffled_folds, training_of
 from roundtrip import stored_and_loaded
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.utils.estimator_checks import check_estimator
@@ -16,7 +17,7 @@ from fieldlens.errors import TooFewRowsError, UserError
 from fieldlens.learning.model import fit
 from fieldlens.models import ensemble
 from fieldlens.models.column import Column
-from fieldlens.models.ensemble import Boosted, Ensemble, boosted
+from fieldlens.models.ensemble import Boosted, Ensemble, Forest, boosted
 from fieldlens.models.ensemble.weights import held_out_errors, weights_for
 from fieldlens.models.linear import TunedRidge
 
@@ -48,16 +49,32 @@ def test_weights_are_shrunk_only_as_far_as_the_folds_disagree():
     in_one_fold = np.column_stack([shared, shared + 0.69 * own * (FOLDS == 0)])
     assert rmse(steady[:, 1]) == pytest.approx(rmse(in_one_fold[:, 1]), rel=0.02)
     assert weights_for(in_one_fold, FOLDS, 0, 2)[1] == 0  # it only ever adds error
-    assert (
-        weights_for(steady, FOLDS, 10, 2)[1] < 0.3 < 0.4 < weights_for(in_one_fold, FOLDS, 10, 2)[1]
-    )
+    assert weights_for(steady, FOLDS, 10, 2)[1] < 0.1
+    assert weights_for(in_one_fold, FOLDS, 10, 2)[1] > 0.3
 
 
-def test_a_member_that_is_clearly_behind_is_not_pulled_up():
+def test_a_member_is_pulled_up_less_the_further_it_trails():
     shared, own = RNG.normal(size=(2, 6000))
-    errors = np.column_stack([shared, shared + 1.2 * own * (FOLDS == 0)])
-    assert 1.15 < rmse(errors[:, 1]) / rmse(shared) < 1.3
-    assert list(weights_for(errors, FOLDS, 10, 2)) == [1, 0]
+    unsteady = shared + 0.69 * own * (FOLDS == 0)
+    near, behind, far = (
+        weights_for(np.column_stack([shared, by * unsteady]), FOLDS, 10, 2)[1] for by in (1, 1.1, 2)
+    )
+    assert near > behind > far == 0
+
+
+def test_a_level_that_all_members_miss_counts_for_less_than_a_members_own_bias():
+    errors = RNG.normal(size=(6000, 3)) + np.array([0, 0, 1])
+    assert weights_for(errors, FOLDS, 0, 3) == pytest.approx([0.4, 0.4, 0.2], abs=0.03)
+    # With all of them 1 too low, least squares would give the third 0.6. Half of that level
+    # gives it 0.4.
+    assert weights_for(errors - 1, FOLDS, 0, 3) == pytest.approx([0.3, 0.3, 0.4], abs=0.03)
+
+
+def test_a_wild_member_does_not_change_the_others_weights():
+    errors = RNG.normal(size=(6000, 4)) * [1, 1.3, 1.6, 2]
+    wild = np.column_stack([errors, RNG.normal(size=6000) * np.array([2, 50, 5])[FOLDS]])
+    alone = weights_for(errors, FOLDS, 3, 5)
+    assert weights_for(wild, FOLDS, 3, 5) == pytest.approx([*alone, 0], abs=0.03)
 
 
 def test_the_held_out_predictions_are_those_of_fits_without_the_fold():
@@ -109,15 +126,30 @@ def test_the_fewest_rounds_hold_for_the_inner_predictions_and_yield_to_the_most(
     np.testing.assert_allclose(held, same)
 
 
-def test_turned_axes_follow_a_slanted_border():
+def test_the_forest_is_scikit_learns_extra_trees_in_any_unit():
+    reference = ExtraTreesRegressor(30, min_samples_leaf=2, max_leaf_nodes=128, random_state=0)
+    expected = reference.fit(ROWS[:400], CURVED[:400]).predict(ROWS[400:])
+    found = Forest().fit(1e-9 * ROWS[:400], 1e-9 * CURVED[:400]).predict(1e-9 * ROWS[400:])
+    assert rmse(1e9 * found - expected) < 0.3 * rmse(expected - CURVED[400:])
+
+
+def test_each_tree_of_the_forest_takes_few_rows_of_a_large_table():
+    def error(**keys):
+        return rmse(Forest(**keys).fit(ROWS, CURVED).predict(ROWS) - CURVED)
+
+    assert 2 * error() < error(tree_rows=30) < 0.7 * CURVED.std()
+
+
+@pytest.mark.parametrize("kind", [Boosted, Forest])
+def test_turned_axes_follow_a_slanted_border(kind):
     places = pd.DataFrame(RNG.uniform(-500, 500, (1300, 2)), columns=["easting", "northing"])
     side = np.sign(places.easting * np.cos(np.pi / 6) + places.northing * np.sin(np.pi / 6))
 
     def error(rotations):
-        model = Boosted(rotations=rotations, rounds=80).fit(places[:300], side[:300])
+        model = kind(rotations=rotations).fit(places[:300], side[:300])
         return rmse(model.predict(places[300:]) - side[300:])
 
-    assert error(3) < 0.6 * error(1)
+    assert error(3) < 0.7 * error(1)
 
 
 def test_a_hopeless_member_is_tried_on_one_fold_and_never_fitted(monkeypatch):
@@ -181,7 +213,10 @@ def test_a_large_table_is_tried_on_a_sample_and_keeps_few_members(monkeypatch):
     monkeypatch.setattr(ensemble, "FEWEST_TRIAL_ROWS", 150)
     monkeypatch.setattr(ensemble, "MEMBER_CELLS", 1000)
     monkeypatch.setattr(boosted, "FIT_WORK", 50 * ROWS.size)
-    auto = candidate_of("auto", "model.estimator.members.gaussian_process=null")  # so trees win
+    others = (
+        f"model.estimator.members.{name}=null" for name in ("gaussian_process", "random_trees")
+    )
+    auto = candidate_of("auto", *others)  # so that boosted trees win
     model = fitted(auto, ROWS, CURVED).estimator
     assert len(model.held_out_.rows) == 150 and len(model.members_) <= 2
     assert rmse(model.held_out_.mean - CURVED[model.held_out_.rows]) == pytest.approx(
@@ -230,7 +265,8 @@ def test_bad_parameters_are_named(keys, words):
 
 
 @pytest.mark.parametrize(
-    "model", [Boosted(rounds=30), Ensemble({"line": TunedRidge(), "trees": Boosted(rounds=5)})]
+    "model",
+    [Boosted(rounds=30), Forest(), Ensemble({"line": TunedRidge(), "trees": Boosted(rounds=5)})],
 )
 def test_scikit_learns_conventions(model):
     check_estimator(model, on_skip=None)

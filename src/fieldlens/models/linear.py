@@ -1,5 +1,6 @@
 """Ridge regressions that one wild input cannot throw far off."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -96,6 +97,7 @@ class LimitedRidge(_LimitedLine, Ridge):
         return tags
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TunedRidge(_LimitedLine, RegressorMixin, BaseEstimator):
     """A `LimitedRidge` whose penalty is the best by leave-one-out, for standardised columns.
 
@@ -106,9 +108,8 @@ class TunedRidge(_LimitedLine, RegressorMixin, BaseEstimator):
 
     for_methods = "a ridge regression with its penalty chosen by leave-one-out"
 
-    def __init__(self, *, least_penalty: float = 0.002, margin: float = MARGIN) -> None:
-        self.least_penalty = least_penalty
-        self.margin = margin
+    least_penalty: float = 0.002
+    margin: float = MARGIN
 
     def fit(self, X: Any, y: Any) -> Self:
         if _has_no_columns(X):

@@ -74,6 +74,7 @@ _OWN = {
     "ebm2ngb": "models.stacking.EBM2NGB",
     "ensemble": "models.ensemble.Ensemble",
     "ensemble_member": "models.ensemble.members.Member",
+    "forest": "models.ensemble.Forest",
     "free_space": "models.propagation.FreeSpace",
     "error_quantiles": "learning.exceedance.ErrorQuantiles",
     "gap_filler": "features.gaps.GapFiller",

@@ -1,6 +1,7 @@
 """A weighted sum of any regressors, with weights from inner folds of the run's kind of split."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,23 +17,25 @@ from fieldlens.learning.abilities import Summand
 from fieldlens.learning.model import fresh
 from fieldlens.learning.out_of_fold import HeldOut
 from fieldlens.models.ensemble.boosted import Boosted
+from fieldlens.models.ensemble.forest import Forest
 from fieldlens.models.ensemble.named import FrameRegressor
 from fieldlens.models.ensemble.trials import Trial, TrialRows
 from fieldlens.models.ensemble.weights import held_out_errors, weights_for
 from fieldlens.models.parameters import require_at_least
 
-__all__ = ["Boosted", "Ensemble"]
+__all__ = ["Boosted", "Ensemble", "Forest"]
 
 # At an effort of 1. Members are tried on this many rows, or on this share of a larger table.
 TRIAL_ROWS, TRIAL_SHARE, FEWEST_TRIAL_ROWS = 15_000, 1 / 30, 1000
 MEMBER_CELLS, FEWEST_MEMBERS = 6_000_000, 2  # a large table's final fit keeps fewer members
 
 
+@dataclass(eq=False, repr=False)
 class Ensemble(FrameRegressor):
     """`members` maps names to regressors. One that is None is left out.
 
     So is one that needs coordinates where the rows have none. Only the members that earn a weight
-    are fitted on all rows. A member's parameters are named as in a pipeline: `ridge__alpha`.
+    are fitted on all rows. A member's parameters are named as in a pipeline: `trees__leaves`.
     """
 
     for_methods = (
@@ -42,20 +45,12 @@ class Ensemble(FrameRegressor):
 
     makes_own_folds = True  # where the run's split cannot divide the training rows
 
-    def __init__(
-        self,
-        members: dict[str, Estimator | None] | None = None,
-        *,
-        folds: int = 3,
-        shrinkage: float = 3.0,
-        effort: float = 1.0,
-        random_state: int | None = None,
-    ) -> None:
-        self.members = members
-        self.folds = folds
-        self.shrinkage = shrinkage
-        self.effort = effort
-        self.random_state = random_state
+    members: dict[str, Estimator | None] | None = None
+    _: KW_ONLY
+    folds: int = 3
+    shrinkage: float = 3.0
+    effort: float = 1.0
+    random_state: int | None = None
 
     @property
     def inner_fold_count(self) -> int:

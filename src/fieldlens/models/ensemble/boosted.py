@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from fieldlens.learning import abilities
 from fieldlens.learning.abilities import Summand
 from fieldlens.models.ensemble.members import Member
 from fieldlens.models.ensemble.named import FrameRegressor
+from fieldlens.models.ensemble.turned import turned, turned_sources
 from fieldlens.models.parameters import require_at_least
 from fieldlens.models.restored import RestoredLightGBM
 
@@ -29,6 +31,7 @@ BINNING_ROWS = 50_000
 CELLS_PER_THREAD = 100_000  # with fewer, threads spend more time waiting than they save
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Boosted(FrameRegressor):
     """`rounds` trees of `leaves` leaves.
 
@@ -47,28 +50,15 @@ class Boosted(FrameRegressor):
         "one"
     )
 
-    def __init__(
-        self,
-        *,
-        leaves: int = 31,
-        learning_rate: float = 0.06,
-        rounds: int = 300,
-        fewest_rounds: int = 1,
-        trend: Estimator | None = None,
-        rotations: int = 3,
-        effort: float = 1.0,
-        options: dict[str, Any] | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.leaves = leaves
-        self.learning_rate = learning_rate
-        self.rounds = rounds
-        self.fewest_rounds = fewest_rounds
-        self.trend = trend
-        self.rotations = rotations
-        self.effort = effort
-        self.options = options
-        self.random_state = random_state
+    leaves: int = 31
+    learning_rate: float = 0.06
+    rounds: int = 300
+    fewest_rounds: int = 1
+    trend: Estimator | None = None
+    rotations: int = 3
+    effort: float = 1.0
+    options: dict[str, Any] | None = None
+    random_state: int | None = None
 
     def required_columns(self) -> tuple[str, ...]:
         asked = () if self.trend is None else abilities.required_columns(self.trend)
@@ -163,13 +153,7 @@ class Boosted(FrameRegressor):
         return lightgbm.Booster(settings | {"learning_rate": rate}, rows)
 
     def _turned(self, X: pd.DataFrame) -> pd.DataFrame:
-        """`X`, then each row's position along the further axes."""
-        if EASTING not in X or NORTHING not in X or self.rotations < 2:
-            return X
-        steps = np.arange(2 * self.rotations)
-        angles = np.pi * steps[steps % self.rotations > 0] / len(steps)
-        along = np.outer(X[EASTING], np.cos(angles)) + np.outer(X[NORTHING], np.sin(angles))
-        return pd.DataFrame(np.hstack([X.to_numpy(), along]), copy=False)
+        return turned(X, self.rotations)
 
     def predict(self, X: Any) -> Floats:
         X = self._frame(X)
@@ -177,9 +161,8 @@ class Boosted(FrameRegressor):
         return start + self.scale_.restore(self.trees_.predict(self._turned(X)))
 
     def summands(self) -> list[Summand]:
-        names = self.input_names
-        further = self.trees_.booster_.num_feature() - len(names)
-        trees = Summand(self.scale_.unit, self.trees_, names + (EASTING,) * further, self._turned)
+        sources = turned_sources(self.input_names, self.trees_.booster_.num_feature())
+        trees = Summand(self.scale_.unit, self.trees_, sources, self._turned)
         return [trees] if self.trend_ is None else [trees, self.trend_.summand(1.0)]
 
 

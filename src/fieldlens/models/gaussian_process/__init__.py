@@ -1,5 +1,6 @@
 """A sparse Gaussian process over the features, for relations that are smooth."""
 
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ LIKELIHOOD_ROWS, SAMPLE_ROWS, FITTED_BLOCK = 250, 2000, 1024
 AVERAGED_ROWS = 4  # in each centre, so that the model holds no training row
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GaussianProcess(RegressorMixin, BaseEstimator):
     """A line and a curve for each column, plus `centres` smooth bumps that let columns interact.
 
@@ -32,18 +34,10 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         "scale for each feature chosen by marginal likelihood"
     )
 
-    def __init__(
-        self,
-        *,
-        centres: int = 250,
-        most_columns: int = 32,
-        most_rows: int = 100_000,
-        random_state: int | None = None,
-    ) -> None:
-        self.centres = centres
-        self.most_columns = most_columns
-        self.most_rows = most_rows
-        self.random_state = random_state
+    centres: int = 250
+    most_columns: int = 32
+    most_rows: int = 100_000
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         require_at_least(self, centres=1, most_columns=1, most_rows=1)

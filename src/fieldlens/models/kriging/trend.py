@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import LinearRegression, RidgeCV
 
 from fieldlens.core import Estimator, Floats
 from fieldlens.data.dataset import ANGLE, DISTANCE
 from fieldlens.features.directions import on_circle
 from fieldlens.features.scale import Scale
+from fieldlens.learning import abilities
+from fieldlens.learning.abilities import Summand
 from fieldlens.models.kriging.covariance import Covariance
 from fieldlens.models.kriging.layers import PLACE, Variable, places_of
 from fieldlens.models.kriging.likelihood import whitened
@@ -82,5 +84,19 @@ class LinearTrend(RegressorMixin, BaseEstimator):
     def _standardised(self, X: pd.DataFrame) -> Floats:
         return np.nan_to_num(self.scale_.apply(self._columns(X)))
 
+    def _limited(self, X: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(self.limiter_.transform(self._standardised(X)), copy=False)
+
     def predict(self, X: pd.DataFrame) -> Floats:
-        return self.law_.predict(X) + self.limiter_.transform(self._standardised(X)) @ self.coef_
+        return self.law_.predict(X) + self._limited(X).to_numpy() @ self.coef_
+
+    def summands(self) -> list[Summand]:
+        line = LinearRegression()
+        line.coef_, line.intercept_ = self.coef_, 0.0
+        sources = [name for name in self.features_ if name != ANGLE]
+        sources += [ANGLE, ANGLE] * (ANGLE in self.features_)
+        asked = abilities.required_columns(self.law_)
+        return [
+            Summand(1.0, line, tuple(sources), self._limited),
+            Summand(1.0, self.law_, asked, lambda X: X.filter(asked)),
+        ]
