@@ -96,7 +96,9 @@ def test_random_trees_match_the_definition(seed, interventional):
     truth = [by_definition(lambda known, row=row: worth(row, known)) for row in rows]
     values, pairs = map(np.array, zip(*truth, strict=True))
     np.testing.assert_allclose(ensemble.values(rows, *EACH, background), values, atol=1e-9)
-    np.testing.assert_allclose(ensemble.interactions(rows, *EACH, background), pairs, atol=1e-9)
+    np.testing.assert_allclose(
+        ensemble.values(rows, *EACH, background, pairs=True), pairs, atol=1e-9
+    )
     assert ensemble.expected == pytest.approx(sum(expected(t, rows[0], ()) for t in trees))
 
 
@@ -166,7 +168,7 @@ def test_interactions_and_interventional_values_match_shap(model):
     X += np.random.default_rng(1).normal(scale=0.03, size=X.shape)
     predictions, ensemble, rows = model.fit(X, y).predict(X), read(model), X[:20]
     theirs = shap.TreeExplainer(model).shap_interaction_values(rows)
-    assert_close(ensemble.interactions(rows, *EACH), theirs, predictions)
+    assert_close(ensemble.values(rows, *EACH, pairs=True), theirs, predictions)
     whole = shap.TreeExplainer(model, shap.maskers.Independent(X, max_samples=len(X)))
     assert_close(ensemble.values(rows, *EACH, X), whole.shap_values(rows), predictions)
 
@@ -215,7 +217,7 @@ def test_a_branch_without_cover():
     tree = tree_of(**shape, threshold=0, gap_left=0, cover=[4, 0, 4, 0, 0], value=[0, 0, 1, 5, 7])
     ensemble = TreeEnsemble.of(TreeSum.of(0, [tree]), np.float64)
     rows = np.array([[-1.0, -1.0], [1.0, 1.0]])
-    pairs = ensemble.interactions(rows, np.arange(2), 2)
+    pairs = ensemble.values(rows, np.arange(2), 2, pairs=True)
     np.testing.assert_allclose(pairs.sum(axis=(1, 2)) + ensemble.expected, [5, 1])
 
 

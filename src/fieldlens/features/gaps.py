@@ -24,7 +24,7 @@ class GapFiller:
         positions = np.flatnonzero(~layout.categorical & ~np.isin(layout.features, layout.raw))
         if not len(positions):
             return None
-        is_circular = np.isin(layout.features, layout.circular)[positions]
+        is_circular = layout.is_direction[positions]
         filler = cls(KnnImputer(neighbors), positions, tuple(np.flatnonzero(is_circular).tolist()))
         filler.imputer.fit(filler._as_vectors(train[:, positions]))
         return filler

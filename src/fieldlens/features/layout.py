@@ -67,6 +67,10 @@ class Layout:
         return np.array([name in self.categories for name in self.features], dtype=bool)
 
     @cached_property
+    def is_direction(self) -> np.ndarray:
+        return np.isin(self.features, self.circular)
+
+    @cached_property
     def owners(self) -> Integers:
         """For each column, the position of its feature. A feature's columns are adjacent."""
         widths = [len(self._column_names(name)) for name in self.features]

@@ -50,7 +50,7 @@ class Applicability:
         layout, columns = sample.layout, pd.DataFrame(sample.values)
         varies = (columns.max() > columns.min()).to_numpy()
         spread = np.where(varies & ~layout.categorical, columns.std(), 1.0)
-        circular = np.flatnonzero(np.isin(layout.features, layout.circular)).tolist()
+        circular = np.flatnonzero(layout.is_direction).tolist()
         centre = columns.mean().fillna(0).to_numpy(copy=True)
         for position in circular:
             sine, cosine = on_circle(columns[position].dropna().to_numpy())
@@ -149,7 +149,7 @@ class TrainingRange:
 
     @classmethod
     def of(cls, values: Floats, layout: Layout) -> Self:
-        is_direction = np.isin(layout.features, layout.circular)
+        is_direction = layout.is_direction
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         return cls(np.where(is_direction, -np.inf, low), np.where(is_direction, np.inf, high))
 

@@ -61,7 +61,7 @@ def with_effects(
         parts = covering(folds(), len(target), seed)
     except UserError:  # the run's split cannot divide these rows
         parts = covering([], len(target), seed)
-    numbers = values[:, ~layout.categorical & ~np.isin(layout.features, layout.circular)]
+    numbers = values[:, ~layout.categorical & ~layout.is_direction]
     names = [name for name in layout.features if name in layout.categories]
     rows = CodedRows(
         codes=values[:, layout.categorical].astype(int),

@@ -19,7 +19,7 @@ def without_rows(predictor: Predictor) -> Predictor:
     area, layout = predictor.applicability, predictor.model.layout
     if isinstance(area, Applicability):
         area = TrainingRange.of(np.vstack([area.reference, predictor.sample]), layout)
-    has_no_mean = layout.categorical | np.isin(layout.features, layout.circular)
+    has_no_mean = layout.categorical | layout.is_direction
     return replace(
         predictor,
         imputation=predictor.imputation and _filling_with_means(predictor.imputation),

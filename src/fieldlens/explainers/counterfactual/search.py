@@ -60,20 +60,16 @@ class Descent:
         return np.array(positions), np.array(values)
 
     @cached_property
-    def _circular(self) -> np.ndarray:
-        return np.isin(self.layout.features, self.layout.circular)
-
-    @cached_property
     def _spread(self) -> Floats:
         spread = np.ones(self.train.shape[1])
         for position, seen in self._observed.items():
-            deviations = directions.from_mean(seen) if self._circular[position] else seen
+            deviations = directions.from_mean(seen) if self.layout.is_direction[position] else seen
             spread[position] = deviations.std() or 1
         return spread
 
     def _distances(self, old: Floats, new: Floats, at: Integers | slice = slice(None)) -> Floats:
         """For each feature `at`. NaN where a number is missing, so that it is never moved."""
-        change = np.where(self._circular[at], directions.turn(old, new), new - old)
+        change = np.where(self.layout.is_direction[at], directions.turn(old, new), new - old)
         return np.where(self.layout.categorical[at], old != new, np.abs(change) / self._spread[at])
 
     def _descend(
@@ -119,7 +115,7 @@ class Descent:
             return
         old, seen = rows[changed, position], self._observed[position]
         new, count = best[changed, position], 2 if self.layout.categorical[position] else RETREATS
-        if self._circular[position]:
+        if self.layout.is_direction[position]:
             places = np.linspace(old, old + directions.turn(old, new), count, axis=1)
             places = seen.min() + (places - seen.min()) % 360
         else:

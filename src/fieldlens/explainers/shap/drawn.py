@@ -86,7 +86,8 @@ class _Sampler:
         for made in range(WALKS_PER_ROUND, self.most_walks + 1, WALKS_PER_ROUND):
             latest = slice(made - WALKS_PER_ROUND, made)
             orders = np.stack([generators[row].permuted(in_order, axis=1) for row in active])
-            gains[active, latest] = self._gains(rows[active], drawn[active, latest], orders)
+            starts = self.pool.rows[drawn[active, latest]]
+            gains[active, latest] = antithetic_gains(self.walk, rows[active], starts, orders)
             values[active], by_walks[active], by_pool[active] = self._corrected(
                 gains[active, :made], drawn[active, :made], outputs[active]
             )
@@ -95,12 +96,6 @@ class _Sampler:
             if not len(active := np.flatnonzero(by_walks.max(axis=1) > enough**2)):
                 break
         return values, np.sqrt((by_walks + by_pool).max(axis=1))
-
-    def _gains(self, rows: Floats, drawn: Integers, orders: Integers) -> Floats:
-        starts, ends = self.pool.rows[drawn.ravel()], np.repeat(rows, drawn.shape[1], axis=0)
-        flips = np.concatenate([orders, orders], axis=-1)
-        outputs = self.walk(starts, ends, flips.reshape(len(starts), -1))
-        return antithetic_gains(outputs.reshape(flips.shape), orders)
 
     def _corrected(
         self, gains: Floats, drawn: Integers, outputs: Floats

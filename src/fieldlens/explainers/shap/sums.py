@@ -38,12 +38,9 @@ class PartLayout(Layout):
     filler: Floats = field(repr=False)  # a row of the whole, for the features that it ignores
 
     @cached_property
-    def sources(self) -> Integers:
-        return self.names.get_indexer(self.summand.sources)
-
-    @cached_property
     def owners(self) -> Integers:
-        return np.searchsorted(self.positions, self.whole.owners[self.sources])
+        sources = self.names.get_indexer(self.summand.sources)
+        return np.searchsorted(self.positions, self.whole.owners[sources])
 
     @cached_property
     def columns(self) -> list[str]:

@@ -60,10 +60,10 @@ def coalitions(flips: Integers, n_features: int) -> np.ndarray:
     return np.logical_xor.accumulate(flips[..., None] == np.arange(n_features), axis=-2)
 
 
-def _walk_pairs(walk: Walk, rows: Floats, background: Floats, flips: Integers) -> Floats:
-    """Walk from every background row to every row. Axes: rows × background × steps."""
-    starts, ends = np.tile(background, (len(rows), 1)), np.repeat(rows, len(background), axis=0)
-    return walk(starts, ends, flips.reshape(len(starts), -1)).reshape(flips.shape)
+def _walk_to(walk: Walk, rows: Floats, starts: Floats, flips: Integers) -> Floats:
+    """Walk to each row from its own starts, which are rows × starts × features."""
+    ends = np.repeat(rows, starts.shape[1], axis=0)
+    return walk(starts.reshape(ends.shape), ends, flips.reshape(len(ends), -1)).reshape(flips.shape)
 
 
 def _enumerated(walk: Walk, rows: Floats, background: Floats) -> Floats:
@@ -74,7 +74,8 @@ def _enumerated(walk: Walk, rows: Floats, background: Floats) -> Floats:
     members = coalitions(flips, n_features)
     others = members.sum(axis=1, keepdims=True) - members
     weights = np.where(members, 1, -1) / (n_features * comb(n_features - 1, others))
-    outputs = _walk_pairs(walk, rows, background, np.tile(flips, (len(rows), len(background), 1)))
+    starts = np.tile(background, (len(rows), 1, 1))
+    outputs = _walk_to(walk, rows, starts, np.tile(flips, (*starts.shape[:2], 1)))
     # Not a matrix product, whose rounding would depend on the other rows.
     return (outputs.mean(axis=1)[:, :, None] * weights).sum(axis=1)
 
@@ -91,8 +92,8 @@ def _sampled(
     active = np.arange(len(rows))
     for pairs in PAIRS_PER_ROUND * np.arange(1, most_rounds + 1):
         orders = np.stack([generators[row].permuted(in_order, axis=-1) for row in active])
-        flips = np.concatenate([orders, orders], axis=-1)
-        gains = antithetic_gains(_walk_pairs(walk, rows[active], background, flips), orders)
+        starts = np.tile(background, (len(active), 1, 1))
+        gains = antithetic_gains(walk, rows[active], starts, orders)
         sums[active] += gains.sum(axis=2)
         squares[active] += (gains**2).sum(axis=2)
         variances = (squares[active] - sums[active] ** 2 / pairs).clip(0) / (pairs - 1)
@@ -104,8 +105,9 @@ def _sampled(
     return values, errors
 
 
-def antithetic_gains(outputs: Floats, orders: Integers) -> Floats:
-    """Each feature's mean gain in an order and its reverse, from the outputs along both."""
+def antithetic_gains(walk: Walk, rows: Floats, starts: Floats, orders: Integers) -> Floats:
+    """Each feature's mean gain in an order and its reverse, on walks from each row's starts."""
+    outputs = _walk_to(walk, rows, starts, np.concatenate([orders, orders], axis=-1))
     # A pair ends where it began, so its last output is also the one before its first.
     joining, leaving = np.split(outputs - np.roll(outputs, 1, axis=-1), 2, axis=-1)
     gains = np.empty_like(joining)

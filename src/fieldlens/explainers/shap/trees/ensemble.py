@@ -39,22 +39,29 @@ class TreeEnsemble:
         return replace(self, splits=splits)
 
     def values(
-        self, inputs: Floats, owners: Integers, features: int, background: Floats | None = None
+        self,
+        inputs: Floats,
+        owners: Integers,
+        features: int,
+        background: Floats | None = None,
+        pairs: bool = False,
     ) -> Floats:
-        """Rows × features: path-dependent, or interventional if there is a background."""
-        if background is None:
-            return self._path_dependent(inputs, owners, features, pairs=False)
-        if self._largest("distinct") <= interventional.MOST_SLOTS:
-            return self._interventional(inputs, owners, features, background)
-        return self._mean_over(background, inputs, owners, features, pairs=False)
+        """Rows × features: path-dependent, or interventional if there is a background.
 
-    def interactions(
-        self, inputs: Floats, owners: Integers, features: int, background: Floats | None = None
-    ) -> Floats:
-        """Rows × features × features, with main effects on the diagonal."""
+        With `pairs`, rows × features × features, with main effects on the diagonal.
+        """
         if background is None:
-            return self._path_dependent(inputs, owners, features, pairs=True)
-        return self._mean_over(background, inputs, owners, features, pairs=True)
+            return self._path_dependent(inputs, owners, features, pairs)
+        if not pairs and self._largest("distinct") <= interventional.MOST_SLOTS:
+            return self._interventional(inputs, owners, features, background)
+        # The slow way: each background row in turn is all of the cover.
+        splits, total = self.splits.copy(), np.zeros(())
+        for row in self.as_compared(background).astype(float):
+            left = goes_left(row[splits["column"]], splits["threshold"], splits["gap_left"])
+            splits["share"] = np.where(left, 1 - LEAST_SHARE, LEAST_SHARE)
+            covered = replace(self, splits=splits)
+            total = total + covered._path_dependent(inputs, owners, features, pairs)
+        return total / len(background)
 
     def _largest(self, field: str) -> int:
         return int(self.splits[field].max(initial=1))
@@ -97,18 +104,6 @@ class TreeEnsemble:
         # A row's values do not depend on its block, so the blocks may follow the threads.
         block = min(INTERVENTIONAL_ROWS, -(-len(inputs) // threads.available()))
         return np.vstack(threads.map_blocks(explain, len(inputs), block))
-
-    def _mean_over(
-        self, background: Floats, inputs: Floats, owners: Integers, features: int, pairs: bool
-    ) -> Floats:
-        """Interventional values the slow way: each background row in turn is all of the cover."""
-        splits, total = self.splits.copy(), np.zeros(())
-        for row in self.as_compared(background).astype(float):
-            left = goes_left(row[splits["column"]], splits["threshold"], splits["gap_left"])
-            splits["share"] = np.where(left, 1 - LEAST_SHARE, LEAST_SHARE)
-            covered = replace(self, splits=splits)
-            total = total + covered._path_dependent(inputs, owners, features, pairs)
-        return total / len(background)
 
 
 def _symmetric(values: Floats, halves: Floats) -> Floats:

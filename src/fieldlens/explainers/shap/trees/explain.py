@@ -61,9 +61,8 @@ def _as_fitted(
         return _by_shap(model, rows)
     if ((players := _players(model.layout, owners)) < 0).any():
         ensemble = ensemble.played_by(players)
-    explain = ensemble.interactions if pairs else ensemble.values
     usual = None if background is None else tree_inputs(model, background)
-    return explain(numbers, owners, rows.shape[1], usual), ensemble.expected
+    return ensemble.values(numbers, owners, rows.shape[1], usual, pairs), ensemble.expected
 
 
 def _players(layout: Layout, owners: Integers) -> Integers:
@@ -71,8 +70,7 @@ def _players(layout: Layout, owners: Integers) -> Integers:
 
     Those are a direction's sine and cosine, and the axes of a place.
     """
-    is_direction = np.isin(layout.features, layout.circular)[owners]
-    players = np.where(is_direction, -2 - owners, np.arange(len(owners)))
+    players = np.where(layout.is_direction[owners], -2 - owners, np.arange(len(owners)))
     return np.where(is_axis(layout)[owners], -1, players)
 
 
