@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.store.cache import digest
+from fieldlens.store.run import Run
 from fieldlens.store.writer import RunWriter
 
 DESIGNS = {"repeated_random": "repeats", "spatial_block": "blocks", "temporal": "time"}
@@ -52,4 +53,5 @@ def made_run(output, model, rmse, shares=SHARES, errors=None, **options):
         predictions = {"row": context.index, "observed": 0.0, "predicted": errors.ravel()}
         writer.frame("predictions.parquet", pd.DataFrame(predictions))
     (writer.path / "report.html").write_bytes(b"<title>report</title>")
-    return writer.finish({"total": 1.0})
+    writer.finish({"total": 1.0})
+    return Run(writer.path)

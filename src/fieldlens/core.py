@@ -149,6 +149,11 @@ def sample_rows(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
     return rows[np.sort(np.random.default_rng(seed).choice(len(rows), most, replace=False))]
 
 
+def row_means(values: Floats) -> Floats:
+    """Each row's mean without its gaps. Unlike `np.nanmean`, it does not warn of an empty row."""
+    return pd.DataFrame(values).mean(axis=1).to_numpy()
+
+
 def keys_of(options: object, cls: Any) -> dict[str, Any]:
     """The values of those fields of `options` that the dataclass `cls` has."""
     return {field.name: getattr(options, field.name) for field in fields(cls)}

@@ -13,6 +13,7 @@ from fieldlens.errors import Check, UserError
 from fieldlens.report.figures import drawings_in
 from fieldlens.report.figures.places import radio, subareas
 from fieldlens.report.style import ReportFigure
+from fieldlens.store.run import Run
 from fieldlens.store.writer import RunWriter
 from fieldlens.validation import build
 
@@ -56,7 +57,8 @@ def made_run(folder, frame, every=1, transform="none", per_group=False, methods=
     writer.frame("predictions.parquet", keys.assign(predicted=100 + values.sum(axis=1), std=0.3))
     for method in methods:
         writer.attributions(method, keys, values / (100 if transform == "log" else 1), "loss")
-    return writer.finish({})
+    writer.finish({})
+    return Run(writer.path)
 
 
 def tables(run, **options):

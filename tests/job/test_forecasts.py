@@ -75,9 +75,9 @@ def test_training_ends_a_horizon_before_the_test_period_in_inner_folds_too(split
     settings = replace(config_of(*LINEAR, "horizon=12h").settings, split=split)
     plan = prepare(settings, Path(), stations(hours(300), gaps=0))
     rows = plan.scheme.rows
-    training = rows.iloc[plan.folds[-1].train]
+    training = rows.iloc[plan.scheme.folds[-1].train]
     for part, folds in (
-        (rows, plan.folds),
+        (rows, plan.scheme.folds),
         (training, plan.settings.split.inner_folds(training, 3, 0)),
     ):
         for fold in folds:

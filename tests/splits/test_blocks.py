@@ -35,7 +35,7 @@ def test_stations_with_jitter_are_split_by_time(count, spacing, jitter):
 def test_stops_one_after_another_are_a_survey_whose_blocks_part_none():
     site, points = jittered(24, 1000, 4, fixes=40)
     rows = rows_at(points, hours=np.arange(len(points)))
-    split = Auto().pinned(rows).pinned(rows)
+    split = Auto().pinned(rows)
     assert split.kind == "spatial_block" and split.size >= 500
     assert not any(set(site[fold.train]) & set(site[fold.test]) for fold in split(rows, 0))
 
@@ -44,7 +44,7 @@ def test_stops_one_after_another_are_a_survey_whose_blocks_part_none():
 def test_an_evenly_covered_area_is_a_survey_whatever_its_size(side):
     points = np.random.default_rng(0).uniform(0, side, (1000, 2))
     rows = rows_at(points, hours=np.arange(1000))
-    assert side / 20 <= Auto().pinned(rows).pinned(rows).size <= side / 5
+    assert side / 20 <= Auto().pinned(rows).size <= side / 5
 
 
 @pytest.mark.parametrize("parked", [100, 5000])

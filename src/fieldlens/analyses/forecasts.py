@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -38,10 +39,7 @@ class IssuedForecasts:
         if TIME not in history.context:
             names = ", ".join(f"'{name}'" for name in history.recipe.time)
             raise UserError(f"A forecast needs the time of each row: add {names}.")
-
-        def ahead(context: pd.DataFrame) -> pd.DataFrame:
-            return _valid_context(forecast, context, history.recipe.notation.timezone)
-
+        ahead = partial(_valid_context, forecast, zone=history.recipe.notation.timezone)
         later, valid = None, ahead(history.context)
         joins = Shape.of(history.recipe).joins
         if any(join.time and among(join.columns.values(), forecast.known) for join in joins):

@@ -156,7 +156,7 @@ def explained(predictor: Predictor, inputs: pd.DataFrame, seed: int) -> pd.DataF
     names = [f"{prefix}: {name}" for name in variables.names]
     parts = variables.summed(attributions.values)
     # The base takes up what the bounds changed, so that the columns add up to the prediction.
-    base = attributions.base + predictor.calibration.predict(model, rows).clipped_by
+    base = attributions.base + predictor.apply(model, rows).clipped_by
     values = np.column_stack([base, parts])
     details = {f"attribution_{name}": detail for name, detail in attributions.details.items()}
     return pd.DataFrame(values, inputs.index, [f"{prefix} base", *names]).assign(**details)

@@ -1,6 +1,7 @@
 """The data of a run and its folds, checked against the settings before anything is fitted."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -42,10 +43,6 @@ class Plan:
     forecast: Forecast | None = None
 
     @property
-    def folds(self) -> list[Fold]:
-        return self.scheme.folds
-
-    @property
     def per_group(self) -> bool:
         return self.settings.per_group
 
@@ -64,7 +61,7 @@ class Plan:
     def folds_by_model(self) -> dict[tuple[str, int], Fold]:
         """Each (group, fold) that can be fitted and scored, counted within the group's rows."""
         found = {}
-        for number, fold in enumerate(self.folds):
+        for number, fold in enumerate(self.scheme.folds):
             role = np.zeros(len(self.inputs), dtype=np.int8)
             role[fold.train], role[fold.test] = 1, 2
             for group, positions in self.members.items():
@@ -75,7 +72,7 @@ class Plan:
 
     @property
     def test_to_train(self) -> float:
-        return float(np.mean([len(fold.test) / len(fold.train) for fold in self.folds]))
+        return float(np.mean([len(fold.test) / len(fold.train) for fold in self.scheme.folds]))
 
     @property
     def most_fits(self) -> int:
@@ -107,7 +104,7 @@ class Plan:
         """
         target = self.dataset.table[[self.dataset.target]]
         folds = []
-        for number, fold in enumerate(self.folds):
+        for number, fold in enumerate(self.scheme.folds):
             scored = [
                 self.members[group][own.test]
                 for (group, its_number), own in self.folds_by_model.items()
@@ -121,19 +118,16 @@ class Plan:
             "folds": checksum(*folds, hash_frames(self.dataset.context[[GROUP]]).encode()),
         }
 
-    def checks(self) -> list[Check]:
-        unscored = sorted(set(self.members) - {group for group, _ in self.folds_by_model})
-        message = (
-            f"Not scored, for want of test rows or of {LEAST_TRAINING_ROWS} training rows: "
-            f"{listing(unscored, 10)}. Set dataset.per_group=false to fit one model for all."
-        )
-        on_inputs = abilities.input_checks(self.settings.model.estimator, self.inputs)
-        return [
-            *self.dataset.checks,
-            *on_inputs,
-            *horizon.on_lags(self.settings, self.dataset),
-            *([Check("group_not_scored", message)] if unscored else []),
-        ]
+    def checks(self) -> Iterator[Check]:
+        yield from self.dataset.checks
+        yield from abilities.input_checks(self.settings.model.estimator, self.inputs)
+        yield from horizon.on_lags(self.settings, self.dataset)
+        if unscored := sorted(set(self.members) - {group for group, _ in self.folds_by_model}):
+            yield Check(
+                "group_not_scored",
+                f"Not scored, for want of test rows or of {LEAST_TRAINING_ROWS} training rows: "
+                f"{listing(unscored, 10)}. Set dataset.per_group=false to fit one model for all.",
+            )
 
 
 def prepare(settings: Settings, data_folder: Path, frame: pd.DataFrame | None = None) -> Plan:

@@ -57,8 +57,8 @@ def _predictor_of(fitting: Fitting, area: Applicability | TrainingRange) -> Pred
     if calibration.threshold is None:  # only a probability of exceeding it needs the errors
         calibration = replace(calibration, errors=None)
     return Predictor(
-        fitting.model,
-        fitting.imputation,
+        model=fitting.model,
+        imputation=fitting.imputation,
         applicability=area,
         sample=sample_rows(values, stored_rows, fitting.seed),
         n_train=len(values),

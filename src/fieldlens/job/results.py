@@ -1,12 +1,12 @@
 """The outcomes of the tasks, gathered into the run folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from fieldlens.core import Table
+from fieldlens.core import Table, joined
 from fieldlens.data.dataset import TIME
 from fieldlens.data.load import describe
 from fieldlens.errors import Check, UserError
@@ -62,7 +62,7 @@ def store_outcomes(
     if not outcomes:
         raise UserError(skipped[0].message)
     writer.update(unit_seconds=sum((each.seconds for each in outcomes), Counter()))
-    tables = _tables(outcomes)
+    tables = joined(table for outcome in outcomes for table in _tables(outcome))
     writer.add([*skipped, *(Table(name, frame) for name, frame in tables.items())])
     writer.add(found for each in outcomes for found in each.results if isinstance(found, Check))
     predictions = pd.concat([outcome.predictions for outcome in outcomes], ignore_index=True)
@@ -115,19 +115,16 @@ def store_models(
         save_index(writer.path, saved, plan.per_group, plan.dataset.recipe)
 
 
-def _tables(outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
-    parts = defaultdict(list)
-    for outcome in outcomes:
-        group_of_row = outcome.predictions.set_index("row")["group"]
-        for result in outcome.results:
-            if isinstance(result, Effects):
-                result = Table("effects", result.curves.assign(method=result.method))
-            if isinstance(result, Table):
-                # A line about one row names that row's group. Any other is about a whole model.
-                lines = result.frame
-                group = lines["row"].map(group_of_row) if "row" in lines else outcome.group
-                parts[result.name].append(lines.assign(group=group, fold=outcome.fold))
-    return {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+def _tables(outcome: Outcome) -> Iterator[Table]:
+    group_of_row = outcome.predictions.set_index("row")["group"]
+    for result in outcome.results:
+        if isinstance(result, Effects):
+            result = Table("effects", result.curves.assign(method=result.method))
+        if isinstance(result, Table):
+            # A line about one row names that row's group. Any other is about a whole model.
+            lines = result.frame
+            group = lines["row"].map(group_of_row) if "row" in lines else outcome.group
+            yield Table(result.name, lines.assign(group=group, fold=outcome.fold))
 
 
 def _store_scores(

@@ -40,7 +40,7 @@ class Scoring:
         """Predictions, tables and checks, and how far bounds and calibration moved each row."""
         model, training = self.fitting.model, self.fitting.training
         calibration, checks = self.fitting.calibrated
-        prediction = calibration.predict(model, self.test)
+        prediction = calibration.apply(model, self.test)
         columns = prediction.columns
         if not np.isfinite(columns["predicted"] + prediction.clipped_by).all():
             raise UserError("The model's predictions are not finite: its fit diverged.")

@@ -13,7 +13,7 @@ from fieldlens.core import Estimator, Floats, Integers
 from fieldlens.data.transforms import FORWARD, INVERSE, Transform
 from fieldlens.errors import Check, TooFewRowsError
 from fieldlens.learning import abilities
-from fieldlens.learning.bounds import Bounds
+from fieldlens.learning.bounds import UNBOUNDED, Bounds
 from fieldlens.learning.exceedance import ErrorQuantiles
 from fieldlens.learning.model import INNER_FOLDS, Model, Training
 from fieldlens.learning.out_of_fold import HeldOut, cross_predict
@@ -55,13 +55,13 @@ class Calibration:
     """What training rows taught about a model's outputs."""
 
     level: float
-    bounds: Bounds
+    bounds: Bounds = UNBOUNDED
     margins: Margins | None = None
     std_factor: float = 1.0
     errors: ErrorQuantiles | None = None
     threshold: float | None = None
 
-    def predict(self, model: Model, values: Floats, widening: Floats | float = 1.0) -> Prediction:
+    def apply(self, model: Model, values: Floats, widening: Floats | float = 1.0) -> Prediction:
         """Under a log transform `predicted` is the median, and `std` is that of the log-normal.
 
         `widening` is a factor on the margins, and on the errors unless an SD scales them already.

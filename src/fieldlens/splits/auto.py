@@ -82,4 +82,4 @@ class Auto(Split):
             )
         if picked is RowBlock:  # it counts in rows
             given |= {key: math.ceil(given[key]) for key in ("size", "buffer") if key in given}
-        return picked(**given)
+        return picked(**given).pinned(rows)

@@ -19,14 +19,13 @@ from scipy.spatial import KDTree
 from scipy.stats import ks_2samp, wasserstein_distance
 
 from fieldlens.core import Floats, Fold, Integers, sample_rows
-from fieldlens.data.dataset import EASTING, NORTHING
+from fieldlens.data.dataset import EASTING, NORTHING, PLACE
 from fieldlens.data.outline import reach_of, read_outline
 from fieldlens.data.places.apart import far_apart
 from fieldlens.errors import TooFewRowsError
 from fieldlens.splits.sites import cells_of
 from fieldlens.splits.split import KFolds, leaders, partition
 
-POSITION = [EASTING, NORTHING]
 CELLS = 4000  # about as many stand for the map
 CLUSTERINGS = 40  # that are tried
 MOST_CLUSTERED = 2000  # with more places, Ward's method starts from the squares of a grid
@@ -106,7 +105,7 @@ def _metres(value: float | np.floating) -> str:
 
 def _places(rows: pd.DataFrame) -> tuple[Floats, Integers]:
     """The distinct places, and each row's among them. A replicate is where its first row is."""
-    points = rows[POSITION].to_numpy()[leaders(rows)]
+    points = rows[PLACE].to_numpy()[leaders(rows)]
     place_of_row, places = pd.factorize(points[:, 0] + 1j * points[:, 1], sort=True)
     return np.column_stack([places.real, places.imag]), place_of_row
 

@@ -50,8 +50,6 @@ def scheme_of(split: Split, dataset: Dataset, as_read: pd.DataFrame, seed: int) 
         if series := find_series(others, target.iloc[firsts], series_of(rows)[firsts], clocks):
             rows[ORDER] = np.argsort(series.order)[sample]
     is_auto = isinstance(split, Auto)
-    if is_auto:
-        split = split.pinned(rows)
     split = split.on_plane(dataset.crs).pinned(rows)
     folds = split.outer_folds(rows, seed)
     _refuse_unsound(split, folds)

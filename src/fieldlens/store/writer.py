@@ -19,7 +19,7 @@ from fieldlens.store.damage import faults
 from fieldlens.store.folder import CONFIG, FORMAT_VERSION, MANIFEST, read_json, sizes_in
 from fieldlens.store.literal import as_yaml
 from fieldlens.store.results import KEYS
-from fieldlens.store.run import Run, run_name
+from fieldlens.store.run import run_name
 from fieldlens.store.table_names import table_file
 from fieldlens.tables.write import defused
 
@@ -111,7 +111,7 @@ class RunWriter:
         self._written.add("metrics.json")
         write_json(self.path / "metrics.json", dict(metrics))
 
-    def finish(self, seconds: Mapping[str, float]) -> Run:
+    def finish(self, seconds: Mapping[str, float]) -> None:
         sizes = {
             name: size
             for name, size in sizes_in(self.path).items()
@@ -119,7 +119,6 @@ class RunWriter:
         }
         self.update(status="finished", seconds=dict(seconds), files=sizes)
         shutil.rmtree(self.checkpoints, ignore_errors=True)
-        return Run(self.path)
 
     def fail(self, cause: str, error: BaseException) -> None:
         self.update(status="failed", error=cause)

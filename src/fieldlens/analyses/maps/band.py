@@ -43,7 +43,7 @@ class Bands:
         widening = np.ones(1)
         if predictor.margins:
             widening = np.interp(_distances(cells, measured), *self._widening)
-        found = predictor.calibration.predict(model, values, widening)
+        found = predictor.apply(model, values, widening)
         if found.half_width is not None and self.noise:
             std = found.normal[1] if found.normal else None
             reach = found.half_width * np.sqrt(self._field_share(self.noise, std, widening))

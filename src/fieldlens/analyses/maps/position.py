@@ -97,7 +97,7 @@ class PositionModel:
         model, calibration = self._fit(training)
         calibration = replace(calibration, threshold=self.run.settings.threshold)
         area, no_rows = Applicability.learn(training), training.values[:0]
-        return Predictor(model, None, applicability=area, sample=no_rows, **vars(calibration))
+        return Predictor(model=model, applicability=area, sample=no_rows, **vars(calibration))
 
     @cached_property
     def held_out(self) -> pd.DataFrame:
@@ -127,7 +127,7 @@ class PositionModel:
             return None
         observed = self.scheme.rows[TARGET].iloc[test]
         values = model.layout.values(self._inputs[0].iloc[test])
-        predictions = calibration.predict(model, values).columns
+        predictions = calibration.apply(model, values).columns
         return predictions.set_axis(observed.index).assign(observed=observed)
 
     def _fit(self, training: Training) -> tuple[Model, Calibration]:

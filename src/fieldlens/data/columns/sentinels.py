@@ -74,7 +74,7 @@ def _doubt(
         places = [f"'{name}' ({rows:,} row{'s' * int(rows > 1)})" for name, rows in counts.items()]
         seen.append(f"{number:.12g} in {listing(places, _MOST_COLUMNS_NAMED)}")
         others = [column for column in columns if column.roles and column.name not in names]
-        is_shared = any(_may_be_real(code, other, table[other.name]) for other in others)
+        is_shared = any(_may_be_real(code, table[other.name]) for other in others)
         entries += [[name, number] for name in names] if is_shared else [number]
     message = (
         f"Far from the other values, and likely a code for a missing one: {'; '.join(seen)}. List "
@@ -83,7 +83,7 @@ def _doubt(
     return Doubt(message, {"dataset.missing": entries})
 
 
-def _may_be_real(number: float, column: SourceColumn, values: pd.Series) -> bool:
+def _may_be_real(number: float, values: pd.Series) -> bool:
     """Whether this column holds the number, or its new rows could, as a real value."""
     if is_text(values):
         return bool((values == cell_text(number)).any())

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fieldlens.core import Floats, Integers, Span
+from fieldlens.core import Floats, Integers, Span, row_means
 from fieldlens.features.forecast.history import ROUNDING, Cut, History, Readings
 from fieldlens.features.forecast.pace import DAY, Pace
 from fieldlens.features.timeline import moved
@@ -109,12 +109,12 @@ class Outlook:
             lags = self._turns(cycle, count)
             then = [self.current(readings, lag, of_valid=True) for lag in lags]
             if count > 1:
-                yield f"usual{cycle}_vs_last", _difference(_mean_of(then), last)
+                yield f"usual{cycle}_vs_last", _difference(row_means(np.transpose(then)), last)
             if self.horizon != lags[0]:  # else these would be zero, or repeat the changes
                 yield f"lag{lags[0]}_vs_last", _difference(then[0], last)
                 starts = [self.current(readings, lag) for lag in lags]
                 changes = np.subtract(then, starts)
-                yield f"usual{cycle}_change", np.nan_to_num(_mean_of(changes))
+                yield f"usual{cycle}_change", np.nan_to_num(row_means(changes.T))
         yield from self._of_network(readings, last, (1, 2, 3, 6))
 
     def of_predictor(self, readings: Readings) -> Features:
@@ -164,7 +164,3 @@ def _difference(values: Floats, others: Floats) -> Floats:
     """The difference: zero in a gap, and where it is only rounding, which a tree would split on."""
     is_same = np.isclose(values, others, rtol=ROUNDING, atol=0)
     return np.where(is_same, 0, np.nan_to_num(values - others))
-
-
-def _mean_of(columns: list[Floats] | Floats) -> Floats:
-    return pd.DataFrame(np.transpose(columns)).mean(axis=1).to_numpy()

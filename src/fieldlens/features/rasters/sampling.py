@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fieldlens.core import Floats, Integers
+from fieldlens.core import Floats, Integers, row_means
 from fieldlens.errors import UserError
 from fieldlens.tables.projection import transformer
 
@@ -60,7 +60,7 @@ class Band:
         corners, owner = np.unique(np.floor(x / cell) + 1j * np.ceil(y / cell), return_inverse=True)
         steps = (np.arange(across) + 0.5) / across
         offsets = (steps - 1j * steps[:, None]).ravel()
-        summarise, values = _majority if self.categorical else _mean, np.empty(len(corners))
+        summarise, values = _majority if self.categorical else row_means, np.empty(len(corners))
         for start in range(0, len(corners), CELLS_AT_ONCE):
             block = slice(start, start + CELLS_AT_ONCE)
             points = cell * (corners[block, None] + offsets).ravel()
@@ -112,10 +112,6 @@ def _read(raster: Any, band: int, rows: Integers, columns: Integers) -> Floats:
         pixels = raster.read(band, window=window, masked=True)[row - top, column - left]
         values[members] = np.where(pixels.mask, np.nan, pixels.data)
     return values
-
-
-def _mean(samples: Floats) -> Floats:
-    return pd.DataFrame(samples).mean(axis=1).to_numpy()
 
 
 def _majority(samples: Floats) -> Floats:

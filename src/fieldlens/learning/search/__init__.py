@@ -50,8 +50,6 @@ class Search:
         `remember` must belong to this estimator, data and seed: its keys name only the
         candidates, the features and the positions of the rows.
         """
-        if self.kind == "none":
-            return estimator, []
         if not grid:
             message = "This model has no grid, so nothing was searched. Set model.grid to tune it."
             return estimator, [Check("search_no_grid", message)]

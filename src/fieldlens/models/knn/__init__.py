@@ -52,10 +52,10 @@ class KnnRegressor(RegressorMixin, BaseEstimator):
     def tree(self) -> kd_tree.Tree:
         return kd_tree.Tree(**self.tree_)
 
-    def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Floats, Integers]:
+    def kneighbors(self, X: Any) -> tuple[Floats, Integers]:
         """Distances and training rows, nearest first: rows × neighbours."""
         check_is_fitted(self)
-        count = self.n_neighbors if n_neighbors is None else n_neighbors
+        count = self.n_neighbors
         if not (isinstance(count, Integral) and 1 <= int(count) <= len(self.target_)):
             raise UserError(
                 f"model.estimator.n_neighbors must be a whole number from 1 to the "
