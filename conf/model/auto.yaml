@@ -36,8 +36,11 @@ estimator:
         bagging_freq: 1
         lambda_l2: 3
         max_bin: 127
-    gaussian_process: # for lines, smooth relations and their interactions
+    gaussian_process: # for smooth relations and their interactions
       _target_: fieldlens.models.gaussian_process.GaussianProcess
+    ridge: # for many columns that are alike, as in spectra
+      _target_: fieldlens.models.linear.TunedRidge
+      least_penalty: 0.0
     ridge_and_kriging: # only where the rows have coordinates
       _target_: fieldlens.models.kriging.Kriging
 grid:

@@ -18,12 +18,13 @@ class Occlusion(Method):
     """The change in the output when one feature takes the values of a training row."""
 
     donor: int = 0
+    sums: bool = True
 
     def __call__(self, case):
         output, swaps = case.model.output(case.rows), np.eye(case.rows.shape[1], dtype=bool)
         swapped = [np.where(swap, case.train[self.donor], case.rows) for swap in swaps]
         values = np.column_stack([output - case.model.output(rows) for rows in swapped])
-        return [Attributions("occlusion", values, output - values.sum(axis=1))]
+        return [Attributions("occlusion", values, output - values.sum(axis=1), adds_up=self.sums)]
 
 
 def test_a_new_method_gets_its_keys_its_figures_and_a_score(tmp_path):
@@ -37,6 +38,15 @@ def test_a_new_method_gets_its_keys_its_figures_and_a_score(tmp_path):
     assert {"occlusion_importance", "occlusion_beeswarm", "occlusion_waterfall"} < figures
     assert {"dependence", "map_dominant_feature", "angle_ring", "faithfulness"} < figures
     assert "figure_failed" not in {check.code for check in run.checks}
+
+
+def test_attributions_that_do_not_add_up_get_every_figure_but_the_waterfall(tmp_path):
+    method = ["explainer.methods=[occlusion]"]
+    method.append(f"+explainer.occlusion={{_target_:{__name__}.Occlusion,sums:false}}")
+    keys = ["dataset.target=y", "model=linear", "report.figures=true"]
+    run = quick_run(tmp_path, *keys, *method, data=measurements())
+    figures = {figure["name"] for figure in run.info["figures"] if "occlusion" in figure["name"]}
+    assert figures == {"occlusion_importance", "occlusion_beeswarm"}
 
 
 OWN_MODULE = """

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.svm import SVR
 
 import fieldlens
-from fieldlens.data.dataset import ANGLE, DISTANCE
+from fieldlens.data.dataset import ANGLE, DISTANCE, TRANSMITTER
 from fieldlens.explainers.shap import checked_shap, sampled
 from fieldlens.explainers.shap.reference import Reference
 from fieldlens.learning.model import fit
@@ -19,6 +19,7 @@ from fieldlens.models.column import Column
 from fieldlens.models.ensemble import Boosted, Ensemble, trials
 from fieldlens.models.gaussian_process import GaussianProcess
 from fieldlens.models.knn import KnnRegressor
+from fieldlens.models.log_distance.line import LeastSquaresLogDistance
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame(
@@ -48,10 +49,10 @@ def brute_force(model, row, background, players):
 
 def with_every_member(rows, **keys):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ensemble, "weights_for", lambda errors, *_: np.full(errors.shape[1], 1 / 5))
+        patch.setattr(ensemble, "weights_for", lambda errors, *_: np.full(errors.shape[1], 1 / 6))
         patch.setattr(trials, "HOPELESS", np.inf)
         model = fitted(candidate_of("auto"), rows, Y, **keys)
-    assert len(model.estimator.members_) == 5
+    assert len(model.estimator.members_) == 6
     return model, model.layout.values(rows)
 
 
@@ -71,6 +72,20 @@ def test_the_law_and_the_angle_of_a_radio_survey_are_explained_exactly():
     assert not checks and not found.details
     expected = brute_force(model, row, background, [[0], [1, 2], [3], [4]])
     np.testing.assert_allclose(np.add.reduceat(found.values[0], [0, 1, 3, 4]), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("masts", [1, 3])
+def test_a_path_loss_law_is_explained_over_all_training_rows_without_sampling(masts, monkeypatch):
+    monkeypatch.delattr(sampled, "sampled_shap")
+    mast = ROWS.index.to_numpy() % masts
+    rows = pd.DataFrame({DISTANCE: 1 + ROWS.easting, TRANSMITTER: mast.astype(float)})
+    loss = 40 + (20 + 5 * mast) * np.log10(rows[DISTANCE])
+    model = fit(Ensemble({"law": LeastSquaresLogDistance()}), training_of(rows, loss, list(rows)))
+    values = model.layout.values(rows)
+    found, checks = checked_shap(model, "mean", values[:4], Reference(values, 0))
+    expected = [brute_force(model, row, values, [[0], [1]]) for row in values[:4]]
+    assert not checks
+    np.testing.assert_allclose(found.values, expected, atol=1e-9)
 
 
 def test_with_a_background_they_are_shapley_values_with_the_place_as_one_player(auto, monkeypatch):

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from support import config_of, measurements, quick_run
 
+from fieldlens import load_run
 from fieldlens.config.composition import compose_job, search_first
 from fieldlens.errors import UserError
+from fieldlens.job.analyse import report_again
 from fieldlens.learning import intervals
 from fieldlens.scaffold import init
 
@@ -66,6 +68,16 @@ def test_the_place_is_one_variable_in_the_run_its_figures_and_predictions(tmp_pa
     assert (run.path / "figures" / "map_place_effect.png").is_file()
     assert "ridge_and_kriging" in run.report.read_text(encoding="utf-8")
     assert run.table("members").groupby("fold").weight.sum().tolist() == pytest.approx([1, 1])
+
+    methods = (run.path / "methods.md").read_text("utf-8")
+    weight = run.table("members").query("member == 'trees'").weight.mean()
+    assert f"'trees', with a mean weight of {weight:.2f}, was boosted trees" in methods
+    assert "inner folds that gave its weights" in methods and "budget" not in methods
+
+    report_again(run, {"report.dependence": ["a", "place (coordinates)"]})
+    assert "figure_failed" not in {check.code for check in load_run(run.path).checks}
+    with pytest.raises(UserError, match="easting"):
+        report_again(run, {"report.dependence": ["easting"]})
 
     new = run.predict(survey()[:5], explain=True)
     assert list(new.filter(like="shap: ")) == [f"shap: {name}" for name in variables]

@@ -7,8 +7,10 @@ from fits import candidate_of, fitted, predicted, rmse, shuffled_folds, training
 from roundtrip import stored_and_loaded
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, RidgeCV
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from fieldlens import threads
@@ -178,6 +180,18 @@ def test_twenty_rows_of_a_line_give_that_line_beyond_their_range(auto):
     model = fitted(auto, ROWS[:20], line[:20])
     beyond = ROWS[:20] * 1.2
     assert rmse(predicted(model, beyond) - 1.2 * line[:20]) < 0.05
+
+
+def test_many_columns_that_are_alike_are_fitted_as_well_as_by_a_tuned_ridge(auto):
+    rng = np.random.default_rng(1)
+    amounts, bands = rng.normal(size=(260, 4)), np.linspace(0, 1, 80)
+    shapes = np.exp(-(((bands - np.array([[0.3], [0.4], [0.5], [0.6]])) / 0.3) ** 2))
+    spectra = pd.DataFrame(amounts @ shapes + rng.normal(size=(260, 80)) / 300).add_prefix("band")
+    target = amounts[:, 1] + rng.normal(size=260) / 5
+    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 4, 13)))
+    best = rmse(ridge.fit(spectra[:60], target[:60]).predict(spectra[60:]) - target[60:])
+    model = fitted(auto, spectra[:60], target[:60])
+    assert rmse(predicted(model, spectra[60:]) - target[60:]) < 1.1 * best
 
 
 def test_a_constant_target_is_predicted(auto):

@@ -11,7 +11,7 @@ import pytest
 from support import measurements, quick_run
 
 from fieldlens import load_run
-from fieldlens.analyses.one_row import explain_row, find_row
+from fieldlens.analyses.one_row import RowExplanation, explain_row, find_row
 from fieldlens.cli import main
 from fieldlens.errors import UserError, listing
 from fieldlens.evaluate.checks import Setup, on_scores
@@ -101,6 +101,21 @@ def test_explain_draws_any_row_with_its_observed_value(run, tmp_path, capsys):
     assert observed in out.read_text("utf-8") and "Wetness = " in out.read_text("utf-8")
     assert main([*command, "--row", "300"]) == 2
     assert "nearest is 299" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("explainer", ["none", "permutation"])
+def test_explain_needs_no_stored_attributions(explainer, tmp_path, capsys):
+    keys = ["dataset.target=y", "model=linear", f"explainer={explainer}"]
+    run = quick_run(tmp_path, *keys, data=measurements())
+    assert main(["explain", str(run.path), "--out", str(tmp_path / "row.png")]) == 0
+    assert "By SHAP, these move y most" in capsys.readouterr().out
+
+
+def test_a_prediction_of_zero_is_not_given_as_a_rounding_error():
+    assert RowExplanation(0, "shap", 0.3, pd.Series([-0.1, -0.2]), True).output == 0
+    assert RowExplanation(0, "shap", 3e-12, pd.Series([-1e-12]), True).output == pytest.approx(
+        2e-12, abs=1e-20
+    )
 
 
 def test_errors_by_an_unused_column_need_no_refit_and_leak_no_other(run, tmp_path, capsys):

@@ -55,7 +55,8 @@ def _refuse_rows(model: io.BytesIO) -> None:
         raise UserError(
             "This model predicts from its training rows, as kNN and kriging do, so it cannot be "
             "exported without them. Add --with-rows to include them, or run a model that keeps "
-            "none, such as model=lgbm."
+            "none, such as model=lgbm, or model=auto with "
+            "model.estimator.members.ridge_and_kriging=null."
         )
     if archive.has_foreign_parts(model):
         raise UserError(

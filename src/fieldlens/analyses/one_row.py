@@ -12,6 +12,8 @@ from fieldlens.store.attributions import SHAP, main_first, meaning
 from fieldlens.store.run import Run
 from fieldlens.store.table_names import WORST
 
+ROUNDING = 1e-9
+
 
 @dataclass(frozen=True)
 class RowExplanation:
@@ -22,6 +24,12 @@ class RowExplanation:
     base: float
     effects: pd.Series  # by feature
     is_held_out: bool  # whether the model that is explained was fitted without this row
+
+    @property
+    def output(self) -> float:
+        """Without the sum's rounding error, which would show where it should be 0."""
+        parts = [self.base, *self.effects]
+        return 0.0 if abs(sum(parts)) < ROUNDING * max(map(abs, parts)) else sum(parts)
 
 
 def find_row(

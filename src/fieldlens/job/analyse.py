@@ -32,7 +32,8 @@ def report_again(run: Run, values: Mapping[str, Any]) -> None:
     if not (isinstance(cores, int) and cores > 0):
         raise UserError(f"threads must be a whole number of 1 or more, not {cores!r}.")
     analyses = changed_analyses(run, values)
-    analyses.report.options.validate(run.features)
+    # Attributions may have one variable, the place, for two features.
+    analyses.report.options.validate(list(next(iter(run.attributions.values()), run.features)))
     changed = {key.partition(".")[0] for key in values}
     for key in changed & set(analyses.by_key):
         analyses.by_key[key].options.validate(run.dataset)

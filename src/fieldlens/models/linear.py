@@ -7,19 +7,25 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, RegressorMixin, TransformerMixin
 from sklearn.linear_model import Ridge, RidgeCV
-from sklearn.utils import _safe_indexing  # public, despite its name
+from sklearn.utils import _safe_indexing, gen_batches  # the first is public, despite its name
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fieldlens.core import Floats, sample_rows
 from fieldlens.errors import UserError
+from fieldlens.features.scale import Scale
 
 MARGIN = 0.2
+TWIN_CORRELATION, TWIN_MARGINS, TWIN_ROWS, TWIN_BLOCK = 0.95, 5, 1000, 1000
 PENALTIES = np.logspace(-2, 4, 13)
 TUNING_CELLS, FEWEST_TUNING_ROWS = 50_000, 400  # the best penalty hardly depends on the rows
 
 
 class RangeLimiter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Holds each column within its training range, widened on each side by `margin` of it."""
+    """Holds each column within its training range, widened on each side by `margin` of it.
+
+    A column with a near twin gets five times the margin. A line may weigh twins against each other,
+    as it does the bands of a spectrum, and holding back one of them would upset that balance.
+    """
 
     def __init__(self, margin: float = MARGIN) -> None:
         self.margin = margin
@@ -30,12 +36,23 @@ class RangeLimiter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         values = validate_data(self, X, dtype=float)
         low, high = values.min(axis=0), values.max(axis=0)
         reach = np.multiply(self.margin, high - low, out=np.zeros_like(low), where=high > low)
+        reach[_has_twin(values)] *= TWIN_MARGINS
         self.low_, self.high_ = low - reach, high + reach
         return self
 
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self)
         return validate_data(self, X, dtype=float, reset=False).clip(self.low_, self.high_)
+
+
+def _has_twin(values: Floats) -> np.ndarray:
+    sample = sample_rows(values, TWIN_ROWS, 0)
+    scores = Scale.standard(sample).apply(sample)
+    alike = [
+        (np.abs(scores[:, block].T @ scores) > TWIN_CORRELATION * len(sample)).sum(axis=1)
+        for block in gen_batches(values.shape[1], TWIN_BLOCK)
+    ]
+    return np.concatenate(alike) > 1  # each is like itself
 
 
 class _LimitedLine:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
+
 from fieldlens.analyses.one_row import RowExplanation
 from fieldlens.data.transforms import INVERSE
 from fieldlens.errors import UserError
@@ -47,7 +49,7 @@ def _in_words(run: Run, found: RowExplanation) -> Iterator[str]:
     observed = run.rows[run.target][found.row]
     seen = f"{where(run, found.row)}: {label(run, run.target)} was {observed:.4g}"
     if meaning(run, found.method).output == "mean":
-        predicted = INVERSE[run.settings.dataset.transform](found.base + found.effects.sum())
+        predicted = INVERSE[run.settings.dataset.transform](np.array(found.output))
         seen += f", and the model predicts {predicted:.4g}"
     yield f"{seen}."
     effects = largest_effects(run, found, MOST_NAMED)

@@ -8,7 +8,7 @@ import numpy as np
 from fieldlens.core import Floats
 from fieldlens.errors import Check
 from fieldlens.explainers.method import Attributions
-from fieldlens.explainers.shap import bumps, knn, linear, sampled, sums
+from fieldlens.explainers.shap import bumps, formula, knn, linear, sampled, sums
 from fieldlens.explainers.shap.columns import NotCoveredError
 from fieldlens.explainers.shap.reference import Reference
 from fieldlens.explainers.shap.trees import explain as trees
@@ -90,7 +90,7 @@ def _specialised(
         return bumps.bump_shap(model, rows, reference.train, reference.background)
     if knn.covers(model.estimator):
         return knn.knn_shap(model, rows, reference.starts, reference.seed)
-    return None
+    return formula.formula_shap(model, rows, reference.rows)
 
 
 def _trees(

@@ -39,8 +39,7 @@ class Ensemble(FrameRegressor):
     """
 
     for_methods = (
-        "a weighted sum of candidate models, with weights from inner folds of the training rows, "
-        "in which a candidate that needs coordinates takes part only if the rows have them"
+        "a weighted sum of candidate models, with weights from inner folds of the training rows"
     )
 
     makes_own_folds = True  # where the run's split cannot divide the training rows

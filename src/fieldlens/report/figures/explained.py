@@ -31,6 +31,8 @@ def fitted_scale(run: Run) -> str:
 
 def output_scale(run: Run, method: str) -> str:
     """What a method's attributions add up to."""
+    if method not in run.attributions:  # as when one row is explained later
+        return fitted_scale(run)
     output = run.attributions[method].attrs["output"]
     if output == run.target:
         return label(run, output)
@@ -44,9 +46,9 @@ def comparable_attributions(run: Run) -> dict[str, pd.DataFrame]:
     return {method: found[method] for method in found if meaning(run, method).output == "mean"}
 
 
-def additive_attributions(run: Run) -> dict[str, pd.DataFrame]:
-    """The attributions that add up to an output. The others have their own figures."""
-    return {method: one for method, one in run.attributions.items() if meaning(run, method).adds_up}
+def has_own_figures(run: Run, method: str) -> bool:
+    """Whether its values are weights of conditions, which the usual figures would misrepresent."""
+    return f"{method}_conditions" in run.tables
 
 
 def main_attributions(run: Run, adds_up: bool = True) -> tuple[str, pd.DataFrame] | None:

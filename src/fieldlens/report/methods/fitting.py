@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fieldlens.analyses.analysis import Analysis
 from fieldlens.errors import listing, percent
 from fieldlens.evaluate.headline import LEAST_GROUP_ROWS
 from fieldlens.explainers.method import METHODS
+from fieldlens.learning.model import INNER_FOLDS
 from fieldlens.report.answer import baseline_in_words
 from fieldlens.report.figures.explained import title
 from fieldlens.report.methods import parts
@@ -27,7 +30,13 @@ class _ModelKeys:
 def model(run: Run) -> Iterator[str]:
     keys, settings = run.options("model", _ModelKeys), run.settings
     grid = keys.grid if settings.search.kind != "none" else None
-    yield f"The model was {parts.model(run, keys.estimator, without=grid or ())}."
+    members, searched = run.table("members"), list(grid or ())
+    apart = [] if members is None else ["members"]
+    yield f"The model was {parts.model(run, keys.estimator, without=searched + apart)}."
+    if members is not None and isinstance(nodes := keys.estimator.get("members"), Mapping):
+        for name, weight in members.groupby("member", sort=False)["weight"].mean().items():
+            words = parts.written(run, nodes[name], parts.within(str(name), searched))
+            yield f"The candidate '{name}', with a mean weight of {weight:.2f}, was {words}."
     if len(run.group_scores) > 1:
         each = run.manifest.data.per_group
         yield "One was fitted for each group." if each else "One was fitted for all groups."
@@ -80,6 +89,8 @@ def uncertainty(run: Run) -> Iterator[str]:
     intervals, columns = run.settings.intervals, run.predictions.columns
     level = f"{percent(intervals.level)} prediction intervals"
     errors = f"the model's errors on up to {intervals.folds} inner folds of the training rows"
+    if run.table("members") is not None and intervals.folds == INNER_FOLDS:
+        errors = "the model's errors on the inner folds that gave its weights"
     if "lower" in columns and intervals.kind != "none":
         few = ", or by Student's t where they were too few" if intervals.kind == "auto" else ""
         yield (
@@ -103,14 +114,17 @@ def explanation(run: Run) -> Iterator[str]:
     """Only the methods that ran: an optional one may not have suited the model."""
     if (costs := run.table("explainer_seconds")) is None:
         return
+    all_details = run.attribution_details
+    sampled = {name for name, it in all_details.items() if np.any(it.get("standard_error", 0) > 0)}
     for name in costs["method"].unique():
         keys = run.options("explainer", dict).get(name) or {}
+        if name in METHODS and name not in sampled:
+            keys = keys | {"budget": None}  # it limits sampling alone
         yield parts.described(
             run, {"kind": name, **keys}, METHODS, "The model was explained by {}."
         )
-    for method, details in run.attribution_details.items():
-        sampled = "standard_error" in details and details["standard_error"].max() > 0
-        how = "estimated by sampling" if sampled else "computed"
+    for method, details in all_details.items():
+        how = "estimated by sampling" if method in sampled else "computed"
         yield f"Values of {title(method)} were {how} for {len(details):,} held-out predictions."
 
 

@@ -94,9 +94,13 @@ def settings(run: Run, node: Mapping[str, Any], without: Collection[str] = ()) -
     shown = []
     for key, value in node.items():
         if key not in (*NO_SETTINGS, *without) and value not in (None, [], {}, ()):
-            inner = [it.removeprefix(f"{key}__") for it in without if it.startswith(f"{key}__")]
-            shown.append(f"{key} = {written(run, value, inner)}")
+            shown.append(f"{key} = {written(run, value, within(key, without))}")
     return "; ".join(shown)
+
+
+def within(outer: str, keys: Collection[str]) -> list[str]:
+    """Those of the form `outer__inner`, as the estimator inside knows them."""
+    return [key.removeprefix(f"{outer}__") for key in keys if key.startswith(f"{outer}__")]
 
 
 def written(run: Run, value: Any, without: Collection[str] = ()) -> str:

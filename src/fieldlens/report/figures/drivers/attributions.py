@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from fieldlens.analyses.one_row import stored_explanation
 from fieldlens.report.figures import Drawings
 from fieldlens.report.figures.drivers.waterfall import waterfall_of
-from fieldlens.report.figures.explained import additive_attributions, output_scale, rows_of, title
+from fieldlens.report.figures.explained import has_own_figures, output_scale, rows_of, title
 from fieldlens.report.figures.marks import name_panel, short, zero_line
 from fieldlens.report.palette import BLUE, RED, SEQUENTIAL
 from fieldlens.report.style import ReportFigure, thinned
@@ -21,7 +21,7 @@ SWARM_BINS = 80
 
 def importance(run: Run) -> Drawings:
     for method, lines in run.importance.groupby("method", sort=False):
-        if not meaning(run, str(method)).adds_up:
+        if has_own_figures(run, str(method)):
             continue
         by_group = lines.pivot_table("mean_abs", "feature", "group")
         means = by_group.mean(axis=1).nlargest(MOST_FEATURES)
@@ -56,7 +56,9 @@ def _standard_errors(lines: pd.DataFrame) -> pd.Series:
 
 
 def beeswarm(run: Run) -> Drawings:
-    for method, values in additive_attributions(run).items():
+    for method, values in run.attributions.items():
+        if has_own_figures(run, method):
+            continue
         top = values.abs().mean().nlargest(MOST_FEATURES).index
         shown = thinned(values[top], SWARM_ROWS).fillna(0)
         rows = rows_of(run.rows[top], shown)
@@ -85,7 +87,9 @@ def _spread(values: np.ndarray) -> np.ndarray:
 
 def waterfall(run: Run) -> Drawings:
     why = "Its output is at the 90th percentile; 'fieldlens explain' draws any other row."
-    for method, values in additive_attributions(run).items():
+    for method, values in run.attributions.items():
+        if not meaning(run, method).adds_up:
+            continue
         outputs = values.sum(axis=1) + run.attribution_details[method]["base"]
         row, _, fold = values.index[np.argsort(outputs.to_numpy())[len(values) * 9 // 10]]
         if found := stored_explanation(run, method, row, fold):

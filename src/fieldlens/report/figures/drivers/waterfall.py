@@ -53,7 +53,7 @@ def waterfall_of(run: Run, found: RowExplanation, name: str, why: str) -> Report
             size, right, (3, 0), textcoords="offset points", va="center", size="small", bbox=white
         )
     _mark(axes, "average", found.base, GREY, "--")
-    _mark(axes, "predicted", ends.iloc[0], "black", "-")
+    _mark(axes, "predicted", found.output, "black", "-")
     if meaning(run, found.method).output == "mean":
         observed = FORWARD[run.settings.dataset.transform](run.rows[run.target][found.row])
         _mark(axes, "observed", float(observed), GREEN, "-")
