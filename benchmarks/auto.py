@@ -36,7 +36,7 @@ def scored(piece: Piece, settings: Settings) -> dict[str, float]:
         start = time.process_time()
         fitting = Fitting(piece.rows, piece.fold.train, settings, 0, Cache(Path(folder)))
         values = fitting.test_values(piece.fold.test)
-        found = fitting.calibrated[0].predict(fitting.model, values).columns
+        found = fitting.calibrated[0].apply(fitting.model, values).columns
         seconds = time.process_time() - start
     found = found.reindex(columns=["predicted", "lower", "upper"])
     return {
