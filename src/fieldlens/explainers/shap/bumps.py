@@ -30,8 +30,8 @@ from fieldlens.learning.variables import is_axis
 from fieldlens.models.gaussian_process import GaussianProcess
 from fieldlens.models.gaussian_process.surface import SHARES, SHARPNESS, Surface
 
-USUAL_ROWS, CLUSTERS, BLOCK_ROWS = 1000, 16, 32
-LEAST_EXPONENT = -40.0  # keeps every factor above 0, so that it can be divided by
+USUAL_ROWS, CLUSTERS, BLOCK_ROWS = 1000, 16, 8
+LEAST_FACTOR = 4e-18  # keeps every factor above 0, so that it can be divided by
 
 
 def covers(estimator: Estimator) -> bool:
@@ -49,11 +49,10 @@ def bump_shap(model: Model, rows: Floats, train: Floats, background: Floats | No
     points, usual_points = surface.points(given), surface.points(usual)
     heights, quadrature = np.kron(SHARES, surface.heights), roots_sh_legendre(-(-len(players) // 2))
 
+    centres = np.ascontiguousarray(surface.centres.T)
+
     def factors(points: Floats) -> Floats:
-        """Rows × players × bumps of each width."""
-        squares = np.eye(len(players))[:, player_of] @ (points[:, :, None] - surface.centres.T) ** 2
-        exponents = np.concatenate([-sharpness * squares for sharpness in SHARPNESS], axis=2)
-        return np.exp(np.fmax(exponents, LEAST_EXPONENT))
+        return _factors(points, centres, player_of, SHARPNESS[0])
 
     def mean_factors(points: Floats) -> Floats:
         blocks = gen_batches(len(points), BLOCK_ROWS)
@@ -70,7 +69,7 @@ def bump_shap(model: Model, rows: Floats, train: Floats, background: Floats | No
     else:
         groups = np.arange(len(usual))
     distinct = np.unique(groups)
-    for some in gen_batches(len(distinct), BLOCK_ROWS):
+    for some in gen_batches(len(distinct), CLUSTERS):
         members = [usual_points[groups == group] for group in distinct[some]]
         stand_ins = np.array([mean_factors(own) for own in members])
         weighted = np.outer([len(own) / len(usual) for own in members], heights)
@@ -90,6 +89,24 @@ def _clusters(content: bytes, n_points: int) -> Integers:
         return of_row
     with threads.limited(1):
         return KMeans(CLUSTERS, random_state=0).fit_predict(distinct, sample_weight=counts)[of_row]
+
+
+@kernel(fastmath=True)
+def _factors(points: Floats, centres: Floats, player_of: Integers, widest: float) -> Floats:
+    """Rows × players × bumps of each width. As in `surface.bumps`, two are powers of the widest."""
+    n_bumps = centres.shape[1]
+    found = np.zeros((len(points), player_of.max() + 1, 3 * n_bumps))
+    for row in range(len(points)):
+        for column, player in enumerate(player_of):
+            for bump in range(n_bumps):
+                found[row, player, bump] += (points[row, column] - centres[column, bump]) ** 2
+        for own in found[row]:
+            for bump in range(n_bumps):
+                own[bump] = max(np.exp(-widest * own[bump]), LEAST_FACTOR)
+            for bump in range(n_bumps):
+                own[n_bumps + bump] = middle = max(own[bump] ** 4, LEAST_FACTOR)
+                own[2 * n_bumps + bump] = max(middle**8, LEAST_FACTOR)
+    return found
 
 
 @kernel(fastmath=True, error_model="numpy")

@@ -17,7 +17,7 @@ from fieldlens.models.gaussian_process.likelihood import Covariance
 from fieldlens.models.gaussian_process.surface import Surface, bumps, squared_distances
 from fieldlens.models.parameters import require_at_least
 
-LIKELIHOOD_ROWS, SAMPLE_ROWS, FITTED_BLOCK = 250, 2000, 1024
+LIKELIHOOD_ROWS, SAMPLE_ROWS, FITTED_BLOCK = 250, 2000, 512
 AVERAGED_ROWS = 4  # in each centre, so that the model holds no training row
 
 
