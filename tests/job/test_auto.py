@@ -10,6 +10,7 @@ from fieldlens.config.composition import compose_job, search_first
 from fieldlens.errors import UserError
 from fieldlens.job.analyse import report_again
 from fieldlens.learning import intervals
+from fieldlens.report.figures.effects.dependence import dependence
 from fieldlens.scaffold import init
 
 PLAIN = ("dataset.target=y", "maps.enabled=false")
@@ -76,6 +77,8 @@ def test_the_place_is_one_variable_in_the_run_its_figures_and_predictions(tmp_pa
 
     report_again(run, {"report.dependence": ["a", "place (coordinates)"]})
     assert "figure_failed" not in {check.code for check in load_run(run.path).checks}
+    (drawn,) = dependence(load_run(run.path))
+    assert drawn.columns[0] == "a" and "place (coordinates)" not in drawn.columns  # it has a map
     with pytest.raises(UserError, match="easting"):
         report_again(run, {"report.dependence": ["easting"]})
 

@@ -28,7 +28,7 @@ def dependence(run: Run, main: tuple[str, pd.DataFrame]) -> Drawings:
         features = [
             match_name(one, attributions.columns, "report.dependence", "feature") for one in named
         ]
-    if not (features := features[:MOST_DEPENDENCE]):
+    if not (features := [one for one in features if one in sizes][:MOST_DEPENDENCE]):
         return
     shown = thinned(attributions)[features]
     values = rows_of(run.rows[attributions.columns], shown)
