@@ -64,7 +64,7 @@ def place_context(
     """Each row's easting and northing, and its degrees unless the coordinates are local."""
     if plane is None:
         known = points.where(points.notna().all(axis=1), axis=0)
-        return known.set_axis([EASTING, NORTHING], axis=1)
+        return known.set_axis(PLACE, axis=1)
     degrees = places.degrees(points, crs).set_axis([LONGITUDE, LATITUDE], axis=1)
     easting, northing = planes.metres(degrees, plane, regions).T
     return degrees.assign(**{EASTING: easting, NORTHING: northing})

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fieldlens.data.dataset import DISTANCE, EASTING, NO_GROUP, NORTHING, TRANSMITTER
+from fieldlens.data.dataset import DISTANCE, NO_GROUP, PLACE, TRANSMITTER
 from fieldlens.errors import UserError
 from fieldlens.features.transmitters import KEY
 
@@ -13,8 +13,8 @@ SURVEY_ROWS, NEAR, WIDTHS = 10, 5000.0, 3
 
 def refuse_remote_surveys(polar: pd.DataFrame, context: pd.DataFrame) -> None:
     """A wrong digit moves a transmitter by less than the radio horizon, but away from its rows."""
-    surveys = polar.join(context[[EASTING, NORTHING]]).groupby(TRANSMITTER)
-    width = np.hypot(*(surveys[axis].max() - surveys[axis].min() for axis in (EASTING, NORTHING)))
+    surveys = polar.join(context[PLACE]).groupby(TRANSMITTER)
+    width = np.hypot(*(surveys[axis].max() - surveys[axis].min() for axis in PLACE))
     nearest = surveys[DISTANCE].min()
     remote = (surveys.size() >= SURVEY_ROWS) & (nearest > np.maximum(NEAR, WIDTHS * width))
     if remote.any():

@@ -8,12 +8,11 @@ import pandas as pd
 from fieldlens.core import Integers
 from fieldlens.data import places
 from fieldlens.data.dataset import (
-    EASTING,
     GROUP,
     LATITUDE,
     LONGITUDE,
     NO_GROUP,
-    NORTHING,
+    PLACE,
     TRANSMITTER,
     Dataset,
     group_names,
@@ -164,7 +163,7 @@ def _with_place(located: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     """Adds degrees, or local metres. Numbers too large for degrees are in the data's own system."""
     crs, points = dataset.recipe.source_crs, located[["x", "y"]]
     if crs == LOCAL:
-        return located.join(points.set_axis([EASTING, NORTHING], axis=1))
+        return located.join(points.set_axis(PLACE, axis=1))
     if (points.abs() > [360, 90]).any(axis=None):
         if crs == WGS84:
             raise UserError(f"{KEY} is not on Earth. Give it as [longitude,latitude], in degrees.")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fieldlens.config.settings import Settings
 from fieldlens.core import Fold, checksum, hash_frames
-from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, Dataset, IfKnown
+from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, PLACE, Dataset, IfKnown
 from fieldlens.data.load import load
 from fieldlens.data.roles import column_named
 from fieldlens.data.rows import keep_rows
@@ -26,7 +26,7 @@ from fieldlens.job import horizon
 from fieldlens.learning import abilities
 from fieldlens.learning.model import INNER_FOLDS
 from fieldlens.learning.selection import CURVE_POINTS
-from fieldlens.learning.variables import AXES, Variables
+from fieldlens.learning.variables import Variables
 from fieldlens.splits.auto import Auto
 from fieldlens.splits.scheme import Scheme, scheme_of
 
@@ -159,7 +159,7 @@ def _inputs(dataset: Dataset, settings: Settings) -> tuple[pd.DataFrame, tuple[s
     estimator = settings.model.estimator
     asked = abilities.required_columns(estimator)
     if not _offers_place(dataset, settings):
-        asked = tuple(name for name in asked if not (name in AXES and isinstance(name, IfKnown)))
+        asked = tuple(name for name in asked if not (name in PLACE and isinstance(name, IfKnown)))
     raw = tuple(dataset.raw_columns(asked, "The model").columns)
     features = list(dataset.features)
     # The place stands for the file's coordinates, which would share its credit. Kriging gets them
@@ -181,7 +181,7 @@ def _offers_place(dataset: Dataset, settings: Settings) -> bool:
     if excluded & set(dataset.recipe.coordinates) or EASTING not in context:
         return False
     models = context[GROUP] if settings.per_group else np.zeros(len(context))
-    places = context[list(AXES)].groupby(models)
+    places = context[PLACE].groupby(models)
     return bool((places.max() > places.min()).any(axis=None))
 
 

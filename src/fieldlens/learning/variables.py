@@ -8,22 +8,21 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.core import Estimator, Floats
-from fieldlens.data.dataset import EASTING, LATITUDE, LONGITUDE, NORTHING
+from fieldlens.data.dataset import EASTING, LATITUDE, LONGITUDE, PLACE
 from fieldlens.features.layout import Layout
 from fieldlens.learning import abilities
 
-AXES = (EASTING, NORTHING)
-PLACE = "place"
+PLACE_NAME = "place"
 
 
 def takes_place(raw: Sequence[str]) -> bool:
     """Whether a model with these raw columns has the place as one player, known or unknown."""
-    return set(AXES) <= set(raw)
+    return set(PLACE) <= set(raw)
 
 
 def is_axis(layout: Layout) -> np.ndarray:
     """For each feature, whether it is an axis of that place."""
-    return np.isin(layout.features, AXES) & takes_place(layout.raw)
+    return np.isin(layout.features, PLACE) & takes_place(layout.raw)
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,16 @@ class Variables:
         """A sum of models has a place if it takes the coordinates."""
         if not (abilities.has_summands(estimator) and takes_place(raw)):
             return cls(tuple(features))
-        name = PLACE
+        name = PLACE_NAME
         while name in features:
             name += " (coordinates)"
         return cls(tuple(features), name)
 
     @property
     def of_feature(self) -> dict[str, str]:
-        return {name: self.place if self.place and name in AXES else name for name in self.features}
+        return {
+            name: self.place if self.place and name in PLACE else name for name in self.features
+        }
 
     @property
     def names(self) -> list[str]:
@@ -54,7 +55,7 @@ class Variables:
         by_feature = pd.DataFrame(values, columns=self.features)
         if self.place is None:
             return by_feature
-        place = by_feature[list(AXES)].sum(axis=1, min_count=1)
+        place = by_feature[PLACE].sum(axis=1, min_count=1)
         return by_feature.assign(**{self.place: place})[self.names]
 
     def factors(self, values: Floats, factors: Floats) -> pd.DataFrame:
@@ -74,6 +75,6 @@ class Variables:
         """The inputs, and a column that names each row's place for a reader."""
         if self.place is None:
             return inputs
-        axes, digits = ([LONGITUDE, LATITUDE], 5) if LONGITUDE in context else (list(AXES), 1)
+        axes, digits = ([LONGITUDE, LATITUDE], 5) if LONGITUDE in context else (PLACE, 1)
         x, y = (context[axis].round(digits).astype(str) for axis in axes)
         return inputs.assign(**{self.place: (x + ", " + y).where(context[EASTING].notna())})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import pandas as pd
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from fieldlens.data.dataset import EASTING, ISSUED, LONGITUDE, NORTHING, TIME
+from fieldlens.data.dataset import EASTING, ISSUED, LONGITUDE, PLACE, TIME
 from fieldlens.errors import UserError
 from fieldlens.splits.at_random import RepeatedRandom
 from fieldlens.splits.blocked import SpatialBlock
@@ -40,7 +40,7 @@ def most_honest(rows: pd.DataFrame) -> type[Split]:
 
 def _is_survey(rows: pd.DataFrame, is_series: bool) -> bool:
     """Whether the rows lie at many places, which are not stations that record over time."""
-    points = rows[[EASTING, NORTHING]].to_numpy()
+    points = rows[PLACE].to_numpy()
     fixes = cells_of(points, SAME_PLACE)
     if fixes.max() + 1 < LEAST_PLACES:
         return False

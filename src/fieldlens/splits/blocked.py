@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from scipy.spatial import KDTree
 
 from fieldlens.core import Floats, Fold, Integers
-from fieldlens.data.dataset import EASTING, GROUP, NORTHING
+from fieldlens.data.dataset import EASTING, GROUP, NORTHING, PLACE
 from fieldlens.errors import TooFewRowsError
 from fieldlens.splits.block_size import block_size
 from fieldlens.splits.sites import cells_of, without_jitter
@@ -41,12 +41,12 @@ class SpatialBlock(KFolds):
     def pinned(self, rows: pd.DataFrame) -> "SpatialBlock":
         if self.size:
             return self
-        points = without_jitter(rows[[EASTING, NORTHING]].to_numpy())
+        points = without_jitter(rows[PLACE].to_numpy())
         groups = pd.factorize(rows[GROUP])[0]
         return replace(self, size=block_size(points, rows[TARGET].to_numpy(), groups, self.folds))
 
     def inner(self, rows: pd.DataFrame, count: int, seed: int) -> list[Fold]:
-        points = rows[[EASTING, NORTHING]].to_numpy()
+        points = rows[PLACE].to_numpy()
         size = self.pinned(rows).size or 0.0
         # A square's edge must not part the fixes of one stop, unless squares are as small as that.
         places = without_jitter(points) if self.keep_replicates else points

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.core import Fold
-from fieldlens.data.dataset import EASTING, GROUP, NORTHING, TIME
+from fieldlens.data.dataset import EASTING, GROUP, PLACE, TIME
 from fieldlens.errors import TooFewRowsError, UserError
 from fieldlens.splits.split import TARGET, Design, Split, leaders, not_overlapping
 
@@ -69,7 +69,7 @@ class ScikitSplit(Split):
             parameters = parameters | {"random_state": seed}
         order = np.argsort(np.asarray(rows.get(TIME, range(len(rows)))), kind="stable")
         rows = rows.iloc[order]
-        X = rows[[EASTING, NORTHING]].to_numpy() if EASTING in rows else order[:, None]
+        X = rows[PLACE].to_numpy() if EASTING in rows else order[:, None]
         try:
             splitter = resolve_name(self.splitter)(**parameters)
             groups = {"groups": _groups(rows)} if _takes_groups(splitter) else {}

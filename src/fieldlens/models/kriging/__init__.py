@@ -22,7 +22,7 @@ from fieldlens.learning.out_of_fold import held_out, predict_folds, random_folds
 from fieldlens.models.column import Column
 from fieldlens.models.kriging import variogram
 from fieldlens.models.kriging.field import Field, Posterior
-from fieldlens.models.kriging.layers import PLACE, places_of, separating_variable
+from fieldlens.models.kriging.layers import PLACE_AND_MAST, places_of, separating_variable
 from fieldlens.models.kriging.likelihood import likeliest_covariance
 from fieldlens.models.kriging.single import RoughSurface
 from fieldlens.models.kriging.trend import LinearTrend, default_trend, features_of
@@ -66,8 +66,10 @@ class Kriging(RegressorMixin, BaseEstimator):
 
     def required_columns(self) -> tuple[str, ...]:
         if self.trend is None:
-            return IfKnown(DISTANCE), *PLACE
-        return tuple(dict.fromkeys([*abilities.required_columns(self._given_trend()), *PLACE]))
+            return IfKnown(DISTANCE), *PLACE_AND_MAST
+        return tuple(
+            dict.fromkeys([*abilities.required_columns(self._given_trend()), *PLACE_AND_MAST])
+        )
 
     def _given_trend(self) -> Estimator:
         is_name = isinstance(self.trend, str)
@@ -75,7 +77,9 @@ class Kriging(RegressorMixin, BaseEstimator):
 
     def _trend_columns(self, X: pd.DataFrame) -> pd.DataFrame:
         wanted = abilities.required_columns(self.trend_)
-        return X.drop(columns=[name for name in PLACE if name not in wanted], errors="ignore")
+        return X.drop(
+            columns=[name for name in PLACE_AND_MAST if name not in wanted], errors="ignore"
+        )
 
     def _trend(self, X: pd.DataFrame) -> Floats:
         return self.trend_scale_.restore(self.trend_.predict(self._trend_columns(X)))

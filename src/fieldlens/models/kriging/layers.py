@@ -19,7 +19,7 @@ from fieldlens.models.kriging.covariance import LAYER_GAP, Covariance
 from fieldlens.models.kriging.field import Field
 from fieldlens.models.kriging.likelihood import NEIGHBOURS, levels, likeliest_covariance
 
-PLACE = (EASTING, NORTHING, TRANSMITTER)
+PLACE_AND_MAST = (EASTING, NORTHING, TRANSMITTER)
 NOWHERE = (0.0, 0.0, -2 * LAYER_GAP)  # stands for an unknown position or layer
 MOST_LEVELS = 16  # of a column of numbers that may be labels, such as a cell's number
 FEWEST_ROWS = 15  # for each level, on average

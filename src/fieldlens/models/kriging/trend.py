@@ -17,7 +17,7 @@ from fieldlens.features.scale import Scale
 from fieldlens.learning import abilities
 from fieldlens.learning.abilities import Summand
 from fieldlens.models.kriging.covariance import Covariance
-from fieldlens.models.kriging.layers import PLACE, Variable, places_of
+from fieldlens.models.kriging.layers import PLACE_AND_MAST, Variable, places_of
 from fieldlens.models.kriging.likelihood import whitened
 from fieldlens.models.linear import RangeLimiter
 from fieldlens.models.log_distance.line import LeastSquaresLogDistance
@@ -27,7 +27,9 @@ PENALTIES = np.logspace(-2, 4, 13)  # one over the prior variance of a standardi
 
 def features_of(X: pd.DataFrame) -> pd.DataFrame:
     """The columns of numbers, without the place and the distance."""
-    return X.drop(columns=[DISTANCE, *PLACE], errors="ignore").select_dtypes(["number", "bool"])
+    return X.drop(columns=[DISTANCE, *PLACE_AND_MAST], errors="ignore").select_dtypes(
+        ["number", "bool"]
+    )
 
 
 def default_trend(X: pd.DataFrame) -> Estimator:
@@ -52,7 +54,7 @@ class LinearTrend(RegressorMixin, BaseEstimator):
     separated_by: Variable | None = None
 
     def required_columns(self) -> tuple[str, ...]:
-        return PLACE
+        return PLACE_AND_MAST
 
     def fit(self, X: pd.DataFrame, y: Floats) -> Self:
         self.features_ = list(features_of(X))
