@@ -142,16 +142,16 @@ def test_each_tree_of_the_forest_takes_few_rows_of_a_large_table():
     assert 2 * error() < error(tree_rows=30) < 0.7 * CURVED.std()
 
 
-@pytest.mark.parametrize("kind", [Boosted, Forest])
-def test_turned_axes_follow_a_slanted_border(kind):
+@pytest.mark.parametrize(("trees", "share"), [(Boosted(rounds=80), 0.6), (Forest(), 0.7)])
+def test_turned_axes_follow_a_slanted_border(trees, share):
     places = pd.DataFrame(RNG.uniform(-500, 500, (1300, 2)), columns=["easting", "northing"])
     side = np.sign(places.easting * np.cos(np.pi / 6) + places.northing * np.sin(np.pi / 6))
 
     def error(rotations):
-        model = kind(rotations=rotations).fit(places[:300], side[:300])
+        model = trees.set_params(rotations=rotations).fit(places[:300], side[:300])
         return rmse(model.predict(places[300:]) - side[300:])
 
-    assert error(3) < 0.7 * error(1)
+    assert error(3) < share * error(1)
 
 
 def test_a_hopeless_member_is_tried_on_one_fold_and_never_fitted(monkeypatch):
