@@ -41,6 +41,12 @@ estimator:
     ridge: # for many columns that are alike, as in spectra
       _target_: fieldlens.models.linear.TunedRidge
       least_penalty: 0.0
+    recent_ridge: # this and the next follow a drift; only under a split by time
+      _target_: fieldlens.models.ensemble.Recent
+      estimator: {_target_: fieldlens.models.linear.TunedRidge, least_penalty: 0.01}
+    recent_trees:
+      _target_: fieldlens.models.ensemble.Recent
+      estimator: {_target_: fieldlens.models.ensemble.Forest, trees: 10, leaves: 32}
     ridge_and_kriging: # only where the rows have coordinates
       _target_: fieldlens.models.kriging.Kriging
 grid:

@@ -128,6 +128,32 @@ def test_a_bare_series_for_each_group_on_a_log_scale(tmp_path):
     assert run.group_scores["r2"].min() > 0.95 and adds_up(run, np.log)
 
 
+def drifting_sensors():
+    """Two sites, newest rows first. Their zero climbs, and then stays up for the test period."""
+    rng, when = np.random.default_rng(0), pd.date_range("2021", periods=1000, freq="h")
+    frame = pd.DataFrame({"when": when.repeat(2), "site": ["north", "south"] * 1000})
+    zero = np.minimum(np.arange(2000), 1600) / 200
+    frame["signal"] = rng.normal(size=2000)
+    frame["y"] = zero + 2 * frame.signal + rng.normal(size=2000) / 3
+    return frame.sort_values(["site", "when"], ascending=False)
+
+
+def test_a_drift_is_followed_though_time_is_no_feature(tmp_path):
+    keys = [*PLAIN, "dataset.features=[signal]", "dataset.group=site", "split=temporal"]
+    run = quick_run(tmp_path, *keys, data=drifting_sensors())
+    assert run.metrics["rmse"] < 1  # a fit to all rows misses the zero by 4
+    assert run.table("members").set_index("member").weight.filter(like="recent").sum() > 0.9
+    assert adds_up(run) and "when" not in run.features
+    new = load_run(run.path).predict(pd.DataFrame({"signal": [0.0, 1.0], "site": "north"}))
+    assert list(new.predicted) == pytest.approx([8, 10], abs=1)
+
+
+def test_no_member_favours_the_latest_rows_where_the_model_fills_in_the_whole_period(tmp_path):
+    keys = [*PLAIN, "dataset.features=[signal]", "split=time_block", "split.folds=2"]
+    run = quick_run(tmp_path, *keys, "explainer=none", data=drifting_sensors().iloc[:1000])
+    assert not run.table("members").member.str.contains("recent").any()
+
+
 def test_search_and_selection(tmp_path):
     keys = ["search=grid", "search.folds=2", "model.grid.shrinkage=[0,100]", "selection=shap95"]
     keys += ["split=repeated_random", "split.repeats=1", "model.estimator.effort=0.2"]

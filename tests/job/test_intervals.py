@@ -95,7 +95,7 @@ def test_intervals_cover_a_new_period_when_each_has_errors_of_its_own_size(unlik
     for _ in range(100):
         sizes = rng.lognormal(0, unlikeness, 5)
         target = rng.normal(0, sizes[folds])
-        training = SimpleNamespace(target=target, transform="none", predicts_later=False)
+        training = SimpleNamespace(target=target, transform="none", times=None)
         calibration, _ = Intervals(level=0.9).calibrate(None, training, UNBOUNDED, held)
         new = rng.normal(0, rng.lognormal(0, unlikeness, 2000))
         covered.append(np.mean(np.abs(new) < stats.norm.ppf(0.95) * calibration.std_factor))

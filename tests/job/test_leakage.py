@@ -11,6 +11,7 @@ from fieldlens.job.fitting import Fitting
 ROWS, TRAIN = 200, 160
 TABLE = ("dataset.target=y", "dataset.time=when", "split=temporal", "explainer=none")
 TABLE += ("maps.enabled=false",)
+ON_ALL_ROWS = ("trees", "random_trees", "ridge_and_random_trees", "gaussian_process", "ridge")
 LEARNERS = {
     "imputation": ["model=knn"],
     "outliers": ["model=linear", "dataset.quality.outliers=2", "dataset.transform=log"],
@@ -19,6 +20,10 @@ LEARNERS = {
     "calibration": ["model=linear", "intervals=conformal"],
     "ensemble": ["model=auto"],
     "ensemble_with_places": ["model=auto", "dataset.coordinates=[x,z]", "dataset.crs=local"],
+    "recent_members": [
+        "model=auto",
+        *(f"model.estimator.members.{name}=null" for name in ON_ALL_ROWS),
+    ],
 }
 
 

@@ -19,7 +19,7 @@ from fieldlens.errors import TooFewRowsError, UserError
 from fieldlens.learning.model import fit
 from fieldlens.models import ensemble
 from fieldlens.models.column import Column
-from fieldlens.models.ensemble import Boosted, Ensemble, Forest, boosted
+from fieldlens.models.ensemble import Boosted, Ensemble, Forest, boosted, forest
 from fieldlens.models.ensemble.weights import held_out_errors, weights_for
 from fieldlens.models.linear import TunedRidge
 
@@ -67,9 +67,22 @@ def test_a_member_is_pulled_up_less_the_further_it_trails():
 def test_a_level_that_all_members_miss_counts_for_less_than_a_members_own_bias():
     errors = RNG.normal(size=(6000, 3)) + np.array([0, 0, 1])
     assert weights_for(errors, FOLDS, 0, 3) == pytest.approx([0.4, 0.4, 0.2], abs=0.03)
-    # With all of them 1 too low, least squares would give the third 0.6. Half of that level
-    # gives it 0.4.
-    assert weights_for(errors - 1, FOLDS, 0, 3) == pytest.approx([0.3, 0.3, 0.4], abs=0.03)
+    # With all of them 2 lower, least squares would give the third everything. Half of that level
+    # gives it 0.6.
+    assert weights_for(errors - 2, FOLDS, 0, 3) == pytest.approx([0.2, 0.2, 0.6], abs=0.03)
+
+
+def test_a_level_that_one_member_foresees_counts_in_full():
+    errors = RNG.normal(size=(6000, 3)) + np.array([-3, -3, 0])
+    # The least of (1 - w)² / 2 + 9 (1 - w)² + w².
+    assert weights_for(errors, FOLDS, 0, 3)[2] == pytest.approx(19 / 21, abs=0.02)
+
+
+def test_one_fold_with_large_errors_does_not_settle_the_weights_alone():
+    # The first member wins two folds. The second wins the third, whose errors are 4 times as large.
+    errors = RNG.normal(size=(6000, 2)) * np.array([[1, 2], [1, 2], [8, 4]])[FOLDS]
+    # Least squares would give the first 24 / 90. With that fold's squares over 4, it gets 12 / 30.
+    assert weights_for(errors, FOLDS, 0, 2)[0] == pytest.approx(0.4, abs=0.02)
 
 
 def test_a_wild_member_does_not_change_the_others_weights():
@@ -140,6 +153,15 @@ def test_each_tree_of_the_forest_takes_few_rows_of_a_large_table():
         return rmse(Forest(**keys).fit(ROWS, CURVED).predict(ROWS) - CURVED)
 
     assert 2 * error() < error(tree_rows=30) < 0.7 * CURVED.std()
+
+
+def test_the_forest_grows_with_the_table_up_to_a_limit(monkeypatch):
+    def leaves_and_rows(small_table):
+        monkeypatch.setattr(forest, "SMALL_TABLE", small_table)
+        nodes = Forest(trees=1, leaves=4, tree_rows=30).fit(ROWS, CURVED).trees_.trees.nodes
+        return (nodes["left"] < 0).sum(), nodes["cover"][0]
+
+    assert [leaves_and_rows(rows) for rows in (600, 300, 10)] == [(4, 30), (8, 120), (16, 480)]
 
 
 @pytest.mark.parametrize(("trees", "share"), [(Boosted(rounds=80), 0.6), (Forest(), 0.7)])

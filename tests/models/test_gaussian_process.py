@@ -43,11 +43,16 @@ def test_it_finds_an_interaction_under_noise_and_ignores_idle_columns():
     assert rmse(model.predict(shuffled) - model.predict(X[1000:])) < 0.15 * TRUTH.std()
 
 
-def test_a_wild_input_moves_the_prediction_no_further_than_a_margin_does():
+def test_a_wild_input_moves_the_prediction_no_further_than_the_greatest_training_value_does():
     model = GaussianProcess().fit(X[:300], 3 * X[:300, 0] + NOISE[:300] / 10)
-    near, wild = model.predict([[2.6, 0, 0, 0, 0], [1e9, 0, 0, 0, 0]])
-    assert near == pytest.approx(7.8, abs=0.3)
-    assert wild == pytest.approx(8.4, abs=0.3)
+    greatest = X[:300, 0].max()
+    edge, wild = model.predict([[greatest, 0, 0, 0, 0], [1e9, 0, 0, 0, 0]])
+    assert wild == edge == pytest.approx(3 * greatest, abs=0.3)
+
+
+def test_a_column_that_was_constant_in_training_has_no_effect():
+    model = GaussianProcess().fit(X[:300] * [1, 1, 1, 1, 0], TRUTH[:300])
+    np.testing.assert_allclose(model.predict(X[300:]), model.predict(X[300:] * [1, 1, 1, 1, 0]))
 
 
 def test_a_wide_table_keeps_the_columns_that_matter_even_without_a_linear_effect():

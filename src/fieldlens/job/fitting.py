@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fieldlens.config.settings import Settings
 from fieldlens.core import Estimator, Floats, Fold, Integers, Result, Table, seed_for
-from fieldlens.data.dataset import ISSUED
+from fieldlens.data.dataset import ISSUED, TIME
 from fieldlens.data.rows import inliers
 from fieldlens.errors import Check
 from fieldlens.features.gaps import GapFiller
@@ -130,8 +130,15 @@ class Fitting:
             self.settings.model.standardize,
             self.rows.last_value,
             self.bounds,
-            predicts_later=self.settings.split.design == "time",
+            self._times(),
         )
+
+    def _times(self) -> Floats | None:
+        if self.settings.split.design != "time":
+            return None
+        # A user's own split may follow the order of rows that have no time.
+        times = self.rows.context.get(TIME, pd.Series(range(len(self.rows.context))))
+        return times.iloc[self.kept].rank(na_option="top").to_numpy()
 
     def _inner_folds(self, positions: Integers, count: int) -> Sequence[Fold]:
         rows = self.rows.context.iloc[positions]

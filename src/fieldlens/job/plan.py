@@ -87,8 +87,9 @@ class Plan:
         if settings.selection.kind != "none":
             each += 1 + settings.selection.curve * (1 + CURVE_POINTS + self.inputs.shape[1])
         if has_inner_folds:
-            has_places = EASTING in self.raw
-            each *= getattr(estimator, "most_fits", lambda _: 1 + INNER_FOLDS)(has_places)
+            has_places, has_times = EASTING in self.raw, settings.split.design == "time"
+            fits = getattr(estimator, "most_fits", lambda *_: 1 + INNER_FOLDS)
+            each *= fits(has_places, has_times)
         return each * (len(self.folds_by_model) + len(self.members))
 
     @property

@@ -5,6 +5,8 @@ An estimator of any origin opts in by having these members:
 - `predict(X, return_std=True)`: a Normal predictive distribution.
 - `fit(X, y, inner_folds=...)`: gets a list of `Fold`s, made the way that the run splits. It
   may set `inner_fold_count`, and `makes_own_folds = True` if it can do with an empty list.
+- `fit(X, y, times=...)`: where the run tests on a later period, gets numbers that order the rows
+  in time.
 - `required_columns()`: raw columns, of the table or the context, to find in `X` under their
   `safe_name`. With `uses_features = False` it gets those alone. A name may be marked as
   `IfKnown` or `Numeric` (see `fieldlens.data.dataset`).
@@ -98,13 +100,21 @@ def final_prefix(estimator: Estimator) -> str:
     return f"{name}__{final_prefix(last)}"
 
 
+def _fit_takes(estimator: Estimator, name: str) -> bool:
+    return name in signature(final_step(estimator).fit).parameters
+
+
 def wants_inner_folds(estimator: Estimator) -> bool:
-    return "inner_folds" in signature(final_step(estimator).fit).parameters
+    return _fit_takes(estimator, "inner_folds")
 
 
-def inner_folds_keyword(estimator: Estimator) -> str | None:
-    """The argument by which `fit` takes inner folds, if it does."""
-    return f"{final_prefix(estimator)}inner_folds" if wants_inner_folds(estimator) else None
+def fit_options(estimator: Estimator, **offered: object) -> dict[str, object]:
+    """Those that its final step takes and that are not None, as arguments of its own `fit`."""
+    return {
+        final_prefix(estimator) + name: value
+        for name, value in offered.items()
+        if value is not None and _fit_takes(estimator, name)
+    }
 
 
 def required_columns(estimator: Estimator) -> tuple[str, ...]:

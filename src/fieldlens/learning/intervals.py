@@ -139,7 +139,7 @@ class Intervals:
         output = bounds.clip_output(held.mean, training.transform)
         observed = FORWARD[training.transform](training.target[held.rows])
         errors = np.abs(observed - output)
-        later = training.predicts_later
+        later = training.times is not None
         margins = self.margins(output, errors, held.folds, later)
         factor = 1.0 if held.std is None else self._std_factor(errors, held.std, held.folds, later)
         quantiles = ErrorQuantiles.learn(output, observed, held.std)

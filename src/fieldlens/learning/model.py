@@ -76,7 +76,7 @@ class Training:
     standardize: tuple[encoding.Standardized, ...] = ()
     last_value: str | None = None  # of a forecast: the feature that holds the target's last value
     bounds: Bounds = UNBOUNDED
-    predicts_later: bool = False  # whether the split tests on a period after all of these rows
+    times: Floats | None = None  # only if the split tests on a period after all of these rows
 
     def inner_folds(self, count: int = INNER_FOLDS) -> Sequence[Fold]:
         """At most `count` folds of these rows, split the way that the run splits.
@@ -92,7 +92,11 @@ class Training:
 
     def take(self, rows: Integers) -> Self:
         return replace(
-            self, values=self.values[rows], target=self.target[rows], positions=self.positions[rows]
+            self,
+            values=self.values[rows],
+            target=self.target[rows],
+            positions=self.positions[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
 
@@ -127,8 +131,8 @@ def fit(estimator: Estimator, training: Training) -> Model:
     layout = encoding.with_scale(layout, columns, "features" in training.standardize)
     columns = layout.scale.apply(columns)
     scale = encoding.target_scale(fitted, target, "target" in training.standardize)
-    keyword = abilities.inner_folds_keyword(fitted)
-    extra = {keyword: _folds_for(abilities.final_step(fitted), training)} if keyword else {}
+    inner = _folds_for(abilities.final_step(fitted), training)
+    extra = abilities.fit_options(fitted, inner_folds=inner, times=training.times)
     use_encoded_names(fitted, layout)
     try:
         fitted.fit(layout.named(columns), scale.apply(target), **extra)
@@ -151,7 +155,9 @@ def _anchor(estimator: Estimator, training: Training, target: Floats) -> Anchor 
     return Anchor.learn(position, training.transform, training.values, target)
 
 
-def _folds_for(estimator: Estimator, training: Training) -> Sequence[Fold]:
+def _folds_for(estimator: Estimator, training: Training) -> Sequence[Fold] | None:
+    if not abilities.wants_inner_folds(estimator):
+        return None
     try:
         return training.inner_folds(getattr(estimator, "inner_fold_count", INNER_FOLDS))
     except TooFewRowsError:

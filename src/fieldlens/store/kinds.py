@@ -101,6 +101,7 @@ _OWN = {
     "ngboost": "models.ngboost.NGBoost",
     "predictor": "learning.predictor.Predictor",
     "range_limiter": "models.linear.RangeLimiter",
+    "recent": "models.ensemble.Recent",
     "scale": "features.scale.Scale",
     "tr38901": "models.propagation.TR38901",
     "training_range": "learning.applicability.TrainingRange",

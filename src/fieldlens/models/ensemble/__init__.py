@@ -19,11 +19,12 @@ from fieldlens.learning.out_of_fold import HeldOut
 from fieldlens.models.ensemble.boosted import Boosted
 from fieldlens.models.ensemble.forest import Forest
 from fieldlens.models.ensemble.named import FrameRegressor
+from fieldlens.models.ensemble.recent import Recent
 from fieldlens.models.ensemble.trials import Trial, TrialRows
 from fieldlens.models.ensemble.weights import held_out_errors, weights_for
 from fieldlens.models.parameters import require_at_least
 
-__all__ = ["Boosted", "Ensemble", "Forest"]
+__all__ = ["Boosted", "Ensemble", "Forest", "Recent"]
 
 # At an effort of 1. Members are tried on this many rows, or on this share of a larger table.
 TRIAL_ROWS, TRIAL_SHARE, FEWEST_TRIAL_ROWS = 15_000, 1 / 30, 1000
@@ -34,8 +35,9 @@ MEMBER_CELLS, FEWEST_MEMBERS = 6_000_000, 2  # a large table's final fit keeps f
 class Ensemble(FrameRegressor):
     """`members` maps names to regressors. One that is None is left out.
 
-    So is one that needs coordinates where the rows have none. Only the members that earn a weight
-    are fitted on all rows. A member's parameters are named as in a pipeline: `trees__leaves`.
+    So is one that needs coordinates where the rows have none, and a `Recent` one where no
+    `times` are given. Only the members that earn a weight are fitted on all rows. A member's
+    parameters are named as in a pipeline: `trees__leaves`.
     """
 
     for_methods = (
@@ -99,24 +101,30 @@ class Ensemble(FrameRegressor):
         needed |= {axis: IfKnown(axis) for axis in (EASTING, NORTHING)}
         return tuple(needed.get(name, name) for name in dict.fromkeys(asked))
 
-    def most_fits(self, has_places: bool) -> int:
-        return len(self._usable(has_places)) * (1 + self.folds)
+    def most_fits(self, has_places: bool, has_times: bool) -> int:
+        return len(self._usable(has_places, has_times)) * (1 + self.folds)
 
-    def _usable(self, has_places: bool) -> dict[str, Estimator]:
-        listed = self._listed().items()
-        return {name: each for name, each in listed if has_places or not _needs_coordinates(each)}
+    def _usable(self, has_places: bool, has_times: bool) -> dict[str, Estimator]:
+        return {
+            name: each
+            for name, each in self._listed().items()
+            if (has_places or not _needs_coordinates(each))
+            and (has_times or not isinstance(each, Recent))
+        }
 
-    def fit(self, X: Any, y: Any, inner_folds: Sequence[Fold] = ()) -> Self:
+    def fit(
+        self, X: Any, y: Any, inner_folds: Sequence[Fold] = (), times: Floats | None = None
+    ) -> Self:
         self._check_parameters()
         X, y = self._training_frame(X, y)
-        rows = self._trial_rows(X, y, inner_folds)
+        rows = self._trial_rows(X, y, inner_folds, times)
         trials: dict[str, Trial] = {}
-        for name, member in self._usable({EASTING, NORTHING} <= set(X)).items():
+        for name, member in self._usable({EASTING, NORTHING} <= set(X), times is not None).items():
             trials[name] = rows.try_out(self._ready(member), list(trials.values()))
         scored = {name: each.errors for name, each in trials.items() if each.errors is not None}
         if not scored:
             notes = [f"{name}: {each.note}" for name, each in trials.items()]
-            why = "; ".join(notes) or "they all need coordinates"
+            why = "; ".join(notes) or "they all need coordinates, or a split by time"
             raise TooFewRowsError(f"No member of the ensemble can be fitted ({why}).")
         errors = np.column_stack(list(scored.values()))
         most = max(FEWEST_MEMBERS, round(self.effort * MEMBER_CELLS / X.size))
@@ -133,14 +141,16 @@ class Ensemble(FrameRegressor):
         ]
         return self
 
-    def _trial_rows(self, X: pd.DataFrame, y: Floats, folds: Sequence[Fold]) -> TrialRows:
-        most = round(self.effort * max(TRIAL_ROWS, TRIAL_SHARE * len(y)))
-        rows = TrialRows.of(X, y, folds, max(most, FEWEST_TRIAL_ROWS), self.random_state or 0)
+    def _trial_rows(
+        self, X: pd.DataFrame, y: Floats, folds: Sequence[Fold], times: Floats | None
+    ) -> TrialRows:
+        most = max(round(self.effort * max(TRIAL_ROWS, TRIAL_SHARE * len(y))), FEWEST_TRIAL_ROWS)
+        rows = TrialRows.of(X, y, folds, times, most, self.random_state or 0)
         if rows.folds:
             return rows
         # Runs of consecutive rows keep most neighbours in time or place together.
         runs = [Fold(*parts) for parts in KFold(min(self.folds, len(y))).split(y)]
-        return self._trial_rows(X, y, runs)
+        return self._trial_rows(X, y, runs, times)
 
     def _ready(self, member: Estimator) -> Estimator:
         """Seeded, and with this ensemble's effort on top of any of its own."""

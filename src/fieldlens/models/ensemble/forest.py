@@ -1,4 +1,4 @@
-"""A small forest of extremely randomised trees, whose work hardly grows with the table."""
+"""A small forest of extremely randomised trees, whose work has a limit on any table."""
 
 import math
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ from fieldlens.models.restored import RestoredTrees
 from fieldlens.models.tree_sum import TreeSum
 
 SEARCHED_COLUMNS = 32  # for each split of a wider table, drawn at random
+SMALL_TABLE, MOST_GROWTH = 8000, 4  # rows, and the multiple of them up to which the trees grow
+MOST_ROWS = 200_000  # from which the trees draw theirs
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,7 +29,9 @@ class Forest(FrameRegressor):
     """The mean of `trees` trees with random cuts, each grown on at most `tree_rows` rows.
 
     It predicts only means of training rows, so it stays calm where a sum of boosted steps goes
-    astray. `rotations` is as in `Boosted`, and `effort` multiplies the trees.
+    astray. Above 8,000 rows the trees grow, so that they do not blur or miss rare episodes: at
+    32,000 they have 4 times the leaves and 16 times the rows, and there they stop. `rotations` is
+    as in `Boosted`, and `effort` multiplies the trees.
     """
 
     for_methods = "extremely randomised trees [@geurts2006]"
@@ -46,18 +50,20 @@ class Forest(FrameRegressor):
         require_at_least(self, trees=1, leaves=2, tree_rows=2, rotations=0, effort=1e-4)
         X, y = self._training_frame(X, y)
         count, seed = math.ceil(self.effort * self.trees), self.random_state or 0
-        rows = sample_rows(np.arange(len(y)), count * self.tree_rows, seed)
+        growth = min(max(len(y) / SMALL_TABLE, 1), MOST_GROWTH)
+        tree_rows = round(self.tree_rows * growth**2)
+        rows = sample_rows(np.arange(len(y)), min(count * tree_rows, MOST_ROWS), seed)
         values, y = turned(X.iloc[rows], self.rotations).to_numpy(), y[rows]
         self.column_scale_, self.scale_ = Scale.standard(values), Scale.standard(y)
-        is_sampled = len(y) > self.tree_rows
+        is_sampled = len(y) > tree_rows
         forest = ExtraTreesRegressor(
             count,
             min_samples_leaf=2,
             max_features=min(values.shape[1], SEARCHED_COLUMNS),
-            max_leaf_nodes=self.leaves,
+            max_leaf_nodes=round(self.leaves * growth),
             bootstrap=is_sampled,
-            max_samples=self.tree_rows if is_sampled else None,
-            n_jobs=threads.available() if is_sampled else 1,
+            max_samples=tree_rows if is_sampled else None,
+            n_jobs=threads.available() if len(y) > self.tree_rows else 1,
             random_state=seed,
         ).fit(self.column_scale_.apply(values), self.scale_.apply(y))
         self.trees_ = RestoredTrees(TreeSum.of_fitted(forest))

@@ -32,16 +32,23 @@ class Member:
     target_scale: Scale = UNSCALED
 
     @classmethod
-    def fit(cls, estimator: Estimator, X: pd.DataFrame, y: Floats) -> Self:
-        return cls.fit_with_folds(estimator, X, y, ())[0]
+    def fit(
+        cls, estimator: Estimator, X: pd.DataFrame, y: Floats, times: Floats | None = None
+    ) -> Self:
+        return cls.fit_with_folds(estimator, X, y, (), times)[0]
 
     @classmethod
     def fit_with_folds(
-        cls, estimator: Estimator, X: pd.DataFrame, y: Floats, folds: Sequence[Fold]
+        cls,
+        estimator: Estimator,
+        X: pd.DataFrame,
+        y: Floats,
+        folds: Sequence[Fold],
+        times: Floats | None,
     ) -> tuple[Self, HeldOut | None]:
         """Also the predictions for these inner folds, if the regressor makes them itself."""
-        keyword = abilities.inner_folds_keyword(estimator)
-        member = cls._fit(estimator, X, y, {keyword: folds} if keyword and folds else {})
+        options = abilities.fit_options(estimator, inner_folds=folds or None, times=times)
+        member = cls._fit(estimator, X, y, options)
         held = pop_held_out(member.estimator)
         return member, held and HeldOut(
             held.rows, held.folds, member.target_scale.restore(held.mean)

@@ -37,16 +37,25 @@ class TrialRows:
     folds: Sequence[Fold]
     positions: Integers  # among the training rows
     n_train: int
+    times: Floats | None  # of all training rows, if the model is to predict later ones
 
     @classmethod
-    def of(cls, X: pd.DataFrame, y: Floats, folds: Sequence[Fold], most: int, seed: int) -> Self:
+    def of(
+        cls,
+        X: pd.DataFrame,
+        y: Floats,
+        folds: Sequence[Fold],
+        times: Floats | None,
+        most: int,
+        seed: int,
+    ) -> Self:
         kept = sample_rows(np.arange(len(y)), most, seed)
         within = [
             Fold(*(np.flatnonzero(np.isin(kept, part)) for part in (fold.train, fold.test)))
             for fold in folds
         ]
         usable = [fold for fold in within if len(fold.train) > 1 and len(fold.test)]
-        return cls(X.iloc[kept].reset_index(drop=True), y[kept], usable, kept, len(y))
+        return cls(X.iloc[kept].reset_index(drop=True), y[kept], usable, kept, len(y), times)
 
     @cached_property
     def tested(self) -> Integers:
@@ -56,6 +65,9 @@ class TrialRows:
     def fold_numbers(self) -> Integers:
         """For each of the `tested` rows."""
         return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
+
+    def _times_of(self, rows: Integers | slice) -> Floats | None:
+        return None if self.times is None else self.times[self.positions[rows]]
 
     def try_out(self, estimator: Estimator, rivals: Sequence[Trial]) -> Trial:
         try:
@@ -69,7 +81,7 @@ class TrialRows:
     def final(self, trial: Trial, X: pd.DataFrame, y: Floats) -> Member:
         """The member, fitted on all training rows. Any inner folds of its own stay the sample's."""
         folds = [Fold(self.positions[fold.train], self.positions[fold.test]) for fold in self.folds]
-        return trial.fitted or Member.fit_with_folds(trial.estimator, X, y, folds)[0]
+        return trial.fitted or Member.fit_with_folds(trial.estimator, X, y, folds, self.times)[0]
 
     def _trial(self, estimator: Estimator, rivals: Sequence[Trial]) -> Trial:
         observed = self.y[self.tested]
@@ -77,7 +89,8 @@ class TrialRows:
             estimator, predicted = estimator.tuned(self.X, self.y, self.folds, self.n_train)
             return Trial(estimator, predicted - observed)
         if abilities.wants_inner_folds(estimator):
-            fitted, held = Member.fit_with_folds(estimator, self.X, self.y, self.folds)
+            times = self._times_of(slice(None))
+            fitted, held = Member.fit_with_folds(estimator, self.X, self.y, self.folds, times)
             if held is not None and np.array_equal(held.rows, self.tested):
                 is_whole = len(self.y) == self.n_train
                 return Trial(estimator, held.mean - observed, fitted if is_whole else None)
@@ -87,7 +100,8 @@ class TrialRows:
         """The last fold comes first: in a series, it has the most training rows."""
 
         def errors_on(fold: Fold) -> Floats:
-            fitted = Member.fit(estimator, self.X.iloc[fold.train], self.y[fold.train])
+            rows = fold.train
+            fitted = Member.fit(estimator, self.X.iloc[rows], self.y[rows], self._times_of(rows))
             return fitted.predict(self.X.iloc[fold.test]) - self.y[fold.test]
 
         last = errors_on(self.folds[-1])

@@ -17,7 +17,7 @@ def weights_for(errors: Floats, folds: Integers, shrinkage: float, most: int) ->
 
     `errors` is rows × members, and `folds` gives each row's fold.
     """
-    errors = _without_shared_levels(errors, folds)
+    errors = _without_shared_levels(_evened(errors, folds), folds)
     weights, kept = np.zeros(errors.shape[1]), np.arange(errors.shape[1])
     while True:
         found = _solved(errors[:, kept], folds, shrinkage)
@@ -39,15 +39,29 @@ def held_out_errors(errors: Floats, folds: Integers, shrinkage: float, most: int
     return summed
 
 
+def _evened(errors: Floats, folds: Integers) -> Floats:
+    """Each fold's errors over the root of its median member's RMSE.
+
+    Its squares then count by the size of its errors, and not by that size squared. Otherwise one
+    episode or hot spot would settle the weights alone.
+    """
+    numbers, of_row = np.unique(folds, return_inverse=True)
+    sizes = np.array([np.median(np.mean(errors[folds == n] ** 2, axis=0)) for n in numbers])
+    sizes = sizes / (sizes.mean() or 1.0) + 1e-3  # a fold may have no error at all
+    return errors / sizes[of_row, None] ** 0.25
+
+
 def _without_shared_levels(errors: Floats, folds: Integers) -> Floats:
-    """Less part of the median member's mean error in each fold.
+    """Less part of the median member's mean error in each fold, but no more than any member's.
 
     A period or an area often lies higher or lower than all members expect. That would reward
-    whichever member happens to lean the same way.
+    whichever member happens to lean the same way. A level that one member foresees is no chance.
     """
     errors = errors.copy()
     for own in (folds == fold for fold in np.unique(folds)):
-        errors[own] -= SHARED_LEVEL * np.median(errors[own].mean(axis=0))
+        levels = errors[own].mean(axis=0)
+        least = np.abs(levels).min()
+        errors[own] -= np.clip(SHARED_LEVEL * np.median(levels), -least, least)
     return errors
 
 

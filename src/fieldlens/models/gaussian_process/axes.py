@@ -7,7 +7,6 @@ import numpy as np
 
 from fieldlens.core import Floats, Integers
 from fieldlens.models.gaussian_process.surface import interpolated
-from fieldlens.models.linear import MARGIN
 
 PIECES = 8  # of a column's curve, between its quantiles
 RANK_SPREAD = np.sqrt(12)  # gives ranks from 0 to 1 a standard deviation of 1
@@ -17,24 +16,23 @@ RANK_SPREAD = np.sqrt(12)  # gives ranks from 0 to 1 a standard deviation of 1
 class Axis:
     """One column. Each array holds values at its knots, between which they change linearly."""
 
-    knots: Floats  # quantiles, and a margin beyond each end
+    knots: Floats  # quantiles, from the least value to the greatest
     line: Floats  # the column, standardised
     position: Floats  # midway between that and its rank, so that a long tail does not dominate
     ramps: Floats  # knots × ramps, each of which rises by 1 between two quantiles
 
     @classmethod
     def of(cls, column: Floats) -> Self:
-        ordered, span = np.sort(column), np.ptp(column) or 1.0
-        inner = np.unique(np.quantile(ordered, np.linspace(0, 1, PIECES + 1), method="nearest"))
-        knots = np.concatenate([[inner[0] - MARGIN * span], inner, [inner[-1] + MARGIN * span]])
-        no_ramps = np.empty((len(knots), 0))
-        if np.isin(column, inner[[0, -1]]).all():  # standardising would blow up a rare category
-            line = (knots - column.mean()) / span
-            return cls(knots, line, line, no_ramps)
+        ordered = np.sort(column)
+        knots = np.unique(np.quantile(ordered, np.linspace(0, 1, PIECES + 1), method="nearest"))
+        ends = knots[[0, -1]]
+        if np.isin(column, ends).all():  # standardising would blow up a rare category
+            line = (ends - column.mean()) / (np.ptp(ends) or 1.0)
+            return cls(ends, line, line, np.empty((2, 0)))
         line = (knots - column.mean()) / column.std()
-        below = np.searchsorted(ordered, inner) + np.searchsorted(ordered, inner, "right")
-        ranks = np.pad(below / (2 * len(column)), 1, mode="edge")
-        ramps = np.tri(len(knots), len(inner) - 1, -2) - 0.5
+        below = np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")
+        ranks = below / (2 * len(column))
+        ramps = np.tri(len(knots), len(knots) - 1, -1) - 0.5
         return cls(knots, line, (line + RANK_SPREAD * (ranks - 0.5)) / 2, ramps)
 
 
