@@ -41,9 +41,9 @@ estimator:
     ridge: # for many columns that are alike, as in spectra
       _target_: fieldlens.models.linear.TunedRidge
       least_penalty: 0.0
-    recent_ridge: # this and the next follow a drift; only under a split by time
+    recent_ridge: # this and the next follow a drift; only where the test rows come later
       _target_: fieldlens.models.ensemble.Recent
-      estimator: {_target_: fieldlens.models.linear.TunedRidge, least_penalty: 0.01}
+      estimator: {_target_: fieldlens.models.linear.LimitedRidge, alpha: 3.0}
     recent_trees:
       _target_: fieldlens.models.ensemble.Recent
       estimator: {_target_: fieldlens.models.ensemble.Forest, trees: 10, leaves: 32}

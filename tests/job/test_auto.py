@@ -144,6 +144,7 @@ def test_a_drift_is_followed_though_time_is_no_feature(tmp_path):
     assert run.metrics["rmse"] < 1  # a fit to all rows misses the zero by 4
     assert run.table("members").set_index("member").weight.filter(like="recent").sum() > 0.9
     assert adds_up(run) and "when" not in run.features
+    assert "follows_drift" in {check.code for check in run.checks}
     new = load_run(run.path).predict(pd.DataFrame({"signal": [0.0, 1.0], "site": "north"}))
     assert list(new.predicted) == pytest.approx([8, 10], abs=1)
 
@@ -152,6 +153,12 @@ def test_no_member_favours_the_latest_rows_where_the_model_fills_in_the_whole_pe
     keys = [*PLAIN, "dataset.features=[signal]", "split=time_block", "split.folds=2"]
     run = quick_run(tmp_path, *keys, "explainer=none", data=drifting_sensors().iloc[:1000])
     assert not run.table("members").member.str.contains("recent").any()
+
+
+def test_a_steady_series_is_not_said_to_drift(tmp_path):
+    frame = measurements(1000).assign(when=pd.date_range("2020", periods=1000, freq="h"))
+    run = quick_run(tmp_path, *PLAIN, "split=temporal", "explainer=none", data=frame)
+    assert "follows_drift" not in {check.code for check in run.checks}
 
 
 def test_search_and_selection(tmp_path):

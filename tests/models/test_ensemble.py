@@ -305,4 +305,5 @@ def test_bad_parameters_are_named(keys, words):
     [Boosted(rounds=30), Forest(), Ensemble({"line": TunedRidge(), "trees": Boosted(rounds=5)})],
 )
 def test_scikit_learns_conventions(model):
-    check_estimator(model, on_skip=None)
+    by_design = {"check_sample_weight_equivalence_on_dense_data": "leaves count rows, not weights"}
+    check_estimator(model, on_skip=None, expected_failed_checks=by_design)

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fieldlens.config.settings import Settings
 from fieldlens.core import Estimator, Floats, Fold, Integers, Result, Table, seed_for
-from fieldlens.data.dataset import ISSUED, TIME
+from fieldlens.data.dataset import GROUP, ISSUED, TIME
 from fieldlens.data.rows import inliers
 from fieldlens.errors import Check
 from fieldlens.features.gaps import GapFiller
@@ -133,12 +133,13 @@ class Fitting:
             self._times(),
         )
 
-    def _times(self) -> Floats | None:
+    def _times(self) -> pd.Series | None:
         if self.settings.split.design != "time":
             return None
+        rows = self.rows.context.iloc[self.kept]
         # A user's own split may follow the order of rows that have no time.
-        times = self.rows.context.get(TIME, pd.Series(range(len(self.rows.context))))
-        return times.iloc[self.kept].rank(na_option="top").to_numpy()
+        order = rows[TIME].rank(na_option="top").to_numpy() if TIME in rows else self.kept
+        return pd.Series(order, index=pd.factorize(rows[GROUP])[0])
 
     def _inner_folds(self, positions: Integers, count: int) -> Sequence[Fold]:
         rows = self.rows.context.iloc[positions]

@@ -5,8 +5,8 @@ An estimator of any origin opts in by having these members:
 - `predict(X, return_std=True)`: a Normal predictive distribution.
 - `fit(X, y, inner_folds=...)`: gets a list of `Fold`s, made the way that the run splits. It
   may set `inner_fold_count`, and `makes_own_folds = True` if it can do with an empty list.
-- `fit(X, y, times=...)`: where the run tests on a later period, gets numbers that order the rows
-  in time.
+- `fit(X, y, times=...)`: where the run tests on a later period, gets a Series that orders the
+  rows in time, indexed by their groups.
 - `required_columns()`: raw columns, of the table or the context, to find in `X` under their
   `safe_name`. With `uses_features = False` it gets those alone. A name may be marked as
   `IfKnown` or `Numeric` (see `fieldlens.data.dataset`).
@@ -100,12 +100,12 @@ def final_prefix(estimator: Estimator) -> str:
     return f"{name}__{final_prefix(last)}"
 
 
-def _fit_takes(estimator: Estimator, name: str) -> bool:
+def fit_takes(estimator: Estimator, name: str) -> bool:
     return name in signature(final_step(estimator).fit).parameters
 
 
 def wants_inner_folds(estimator: Estimator) -> bool:
-    return _fit_takes(estimator, "inner_folds")
+    return fit_takes(estimator, "inner_folds")
 
 
 def fit_options(estimator: Estimator, **offered: object) -> dict[str, object]:
@@ -113,7 +113,7 @@ def fit_options(estimator: Estimator, **offered: object) -> dict[str, object]:
     return {
         final_prefix(estimator) + name: value
         for name, value in offered.items()
-        if value is not None and _fit_takes(estimator, name)
+        if value is not None and fit_takes(estimator, name)
     }
 
 

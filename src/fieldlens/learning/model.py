@@ -76,7 +76,7 @@ class Training:
     standardize: tuple[encoding.Standardized, ...] = ()
     last_value: str | None = None  # of a forecast: the feature that holds the target's last value
     bounds: Bounds = UNBOUNDED
-    times: Floats | None = None  # only if the split tests on a period after all of these rows
+    times: pd.Series | None = None  # only if the split tests on a period after all of these rows
 
     def inner_folds(self, count: int = INNER_FOLDS) -> Sequence[Fold]:
         """At most `count` folds of these rows, split the way that the run splits.
@@ -96,7 +96,7 @@ class Training:
             values=self.values[rows],
             target=self.target[rows],
             positions=self.positions[rows],
-            times=None if self.times is None else self.times[rows],
+            times=None if self.times is None else self.times.iloc[rows],
         )
 
 

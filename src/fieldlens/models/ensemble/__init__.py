@@ -29,6 +29,13 @@ __all__ = ["Boosted", "Ensemble", "Forest", "Recent"]
 # At an effort of 1. Members are tried on this many rows, or on this share of a larger table.
 TRIAL_ROWS, TRIAL_SHARE, FEWEST_TRIAL_ROWS = 15_000, 1 / 30, 1000
 MEMBER_CELLS, FEWEST_MEMBERS = 6_000_000, 2  # a large table's final fit keeps fewer members
+NOTABLE_WEIGHT = 1 / 3
+FOLLOWS_DRIFT = Check(
+    "follows_drift",
+    "The relation changed during the training period, so the model leans on the latest rows. Its "
+    "predictions, intervals and explanations are for what follows them. To correct or describe "
+    "earlier rows, fit again with split=time_block and the date as a feature.",
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -113,7 +120,7 @@ class Ensemble(FrameRegressor):
         }
 
     def fit(
-        self, X: Any, y: Any, inner_folds: Sequence[Fold] = (), times: Floats | None = None
+        self, X: Any, y: Any, inner_folds: Sequence[Fold] = (), times: pd.Series | None = None
     ) -> Self:
         self._check_parameters()
         X, y = self._training_frame(X, y)
@@ -142,7 +149,7 @@ class Ensemble(FrameRegressor):
         return self
 
     def _trial_rows(
-        self, X: pd.DataFrame, y: Floats, folds: Sequence[Fold], times: Floats | None
+        self, X: pd.DataFrame, y: Floats, folds: Sequence[Fold], times: pd.Series | None
     ) -> TrialRows:
         most = max(round(self.effort * max(TRIAL_ROWS, TRIAL_SHARE * len(y))), FEWEST_TRIAL_ROWS)
         rows = TrialRows.of(X, y, folds, times, most, self.random_state or 0)
@@ -170,7 +177,12 @@ class Ensemble(FrameRegressor):
     def diagnostics(self) -> list[Table | Check]:
         table = pd.DataFrame(self.trials_).assign(ensemble_rmse=self.inner_rmse_)
         table.insert(2, "weight", table["member"].map(self.weights_).fillna(0.0))
-        return [Table("members", table)]
+        recent = sum(
+            weight
+            for name, weight in self.weights_.items()
+            if isinstance(self.members_[name].estimator, Recent)
+        )
+        return [Table("members", table), *[FOLLOWS_DRIFT] * (recent > NOTABLE_WEIGHT)]
 
 
 def _predicts_numbers(member: Estimator) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from fieldlens import threads
 from fieldlens.core import Floats, sample_rows
@@ -46,13 +47,16 @@ class Forest(FrameRegressor):
     def required_columns(self) -> tuple[str, ...]:
         return IfKnown(EASTING), IfKnown(NORTHING)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         require_at_least(self, trees=1, leaves=2, tree_rows=2, rotations=0, effort=1e-4)
         X, y = self._training_frame(X, y)
         count, seed = math.ceil(self.effort * self.trees), self.random_state or 0
         growth = min(max(len(y) / SMALL_TABLE, 1), MOST_GROWTH)
         tree_rows = round(self.tree_rows * growth**2)
         rows = sample_rows(np.arange(len(y)), min(count * tree_rows, MOST_ROWS), seed)
+        if sample_weight is not None:
+            check_consistent_length(y, sample_weight := column_or_1d(sample_weight))
+            sample_weight = sample_weight[rows]
         values, y = turned(X.iloc[rows], self.rotations).to_numpy(), y[rows]
         self.column_scale_, self.scale_ = Scale.standard(values), Scale.standard(y)
         is_sampled = len(y) > tree_rows
@@ -65,7 +69,7 @@ class Forest(FrameRegressor):
             max_samples=tree_rows if is_sampled else None,
             n_jobs=threads.available() if len(y) > self.tree_rows else 1,
             random_state=seed,
-        ).fit(self.column_scale_.apply(values), self.scale_.apply(y))
+        ).fit(self.column_scale_.apply(values), self.scale_.apply(y), sample_weight)
         self.trees_ = RestoredTrees(TreeSum.of_fitted(forest))
         return self
 

@@ -32,10 +32,9 @@ class Member:
     target_scale: Scale = UNSCALED
 
     @classmethod
-    def fit(
-        cls, estimator: Estimator, X: pd.DataFrame, y: Floats, times: Floats | None = None
-    ) -> Self:
-        return cls.fit_with_folds(estimator, X, y, (), times)[0]
+    def fit(cls, estimator: Estimator, X: pd.DataFrame, y: Floats, **offered: object) -> Self:
+        """Of the `offered` arguments, the regressor gets those that its `fit` takes."""
+        return cls.fit_with_folds(estimator, X, y, (), **offered)[0]
 
     @classmethod
     def fit_with_folds(
@@ -44,10 +43,10 @@ class Member:
         X: pd.DataFrame,
         y: Floats,
         folds: Sequence[Fold],
-        times: Floats | None,
+        **offered: object,
     ) -> tuple[Self, HeldOut | None]:
         """Also the predictions for these inner folds, if the regressor makes them itself."""
-        options = abilities.fit_options(estimator, inner_folds=folds or None, times=times)
+        options = abilities.fit_options(estimator, inner_folds=folds or None, **offered)
         member = cls._fit(estimator, X, y, options)
         held = pop_held_out(member.estimator)
         return member, held and HeldOut(

@@ -1,52 +1,65 @@
-"""Any regressor, fitted mostly on the latest rows of a series."""
+"""A regressor fitted mostly to the latest rows of a series."""
 
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
-from fieldlens.core import Estimator, Floats, Integers
+from fieldlens.core import Estimator, Floats
 from fieldlens.errors import UserError
 from fieldlens.learning import abilities
 from fieldlens.learning.abilities import Summand
 from fieldlens.models.ensemble.members import Member
 from fieldlens.models.ensemble.named import FrameRegressor
-from fieldlens.models.parameters import require_at_least
 
-FEWEST_ROWS = 20  # of the latest, which are all kept
-# Its multiples spread evenly over 0 to 1 and never repeat, so no station or hour is favoured.
-GOLDEN_RATIO = (1 + 5**0.5) / 2
+SHORTEST_HALF_LIFE = 10  # rows
+LEAST_WEIGHT = 0.005  # a row with less is left out, which saves most of the work
 
 
 @dataclass(eq=False, repr=False)
 class Recent(FrameRegressor):
     """Follows a drift, such as a sensor's, that a fit to all rows would average away.
 
-    The latest `share` of the rows are all kept. Of each such share before them, half as many are
-    kept as of the next. Time only chooses the rows, so new rows need none. Without `times`, the
-    rows are taken to be in order.
+    A row's weight halves with every `half_life` of its group's rows that came after it, so
+    `estimator` must take a `sample_weight`. Without `times`, the rows are taken to be in order.
     """
 
-    for_methods = "a model fitted mostly to the latest training rows"
+    for_methods = (
+        "a model with each training row's weight halved for every share half_life of its group's "
+        "rows that followed it"
+    )
 
     estimator: Estimator | None = None
     _: KW_ONLY
-    share: float = 0.03
+    half_life: float = 0.03
+
+    def _regressor(self) -> Estimator:
+        if not (isinstance(self.half_life, Real) and 0 < self.half_life <= 1):
+            raise UserError(
+                "A Recent member's half_life is a share of the rows, above 0 and at most 1, "
+                f"not {self.half_life!r}."
+            )
+        is_regressor = hasattr(self.estimator, "predict")
+        if not (is_regressor and abilities.fit_takes(self.estimator, "sample_weight")):
+            raise UserError(
+                "A Recent member's estimator must be a regressor whose fit takes sample_weight, "
+                "such as sklearn.linear_model.Ridge."
+            )
+        return self.estimator
 
     def required_columns(self) -> tuple[str, ...]:
         return abilities.required_columns(self._regressor())
 
-    def _regressor(self) -> Estimator:
-        if not hasattr(self.estimator, "predict"):
-            raise UserError("Recent needs a regressor as its `estimator`, with a _target_.")
-        return self.estimator
-
-    def fit(self, X: Any, y: Any, times: Floats | None = None) -> Self:
-        require_at_least(self, share=1e-6)
+    def fit(self, X: Any, y: Any, times: pd.Series | None = None) -> Self:
+        regressor = self._regressor()
         X, y = self._training_frame(X, y)
-        rows = thinned(np.arange(len(y)) if times is None else times, self.share)
-        self.member_ = Member.fit(self._regressor(), X.iloc[rows], y[rows])
+        if times is None:
+            times = pd.Series(range(len(y)), index=np.zeros(len(y)))
+        weights = recency(times, self.half_life)
+        kept = weights >= LEAST_WEIGHT
+        self.member_ = Member.fit(regressor, X[kept], y[kept], sample_weight=weights[kept])
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -57,8 +70,11 @@ class Recent(FrameRegressor):
         return [self.member_.summand(1.0)]
 
 
-def thinned(times: Floats | Integers, share: float) -> Integers:
-    """The positions of the rows to keep. Age is counted in rows, so a long gap ages nothing."""
-    later_rows = len(times) - rankdata(times, "max")
-    chances = 2 * 0.5 ** (later_rows / max(share * len(times), FEWEST_ROWS))
-    return np.flatnonzero(rankdata(times, "ordinal") * GOLDEN_RATIO % 1 < chances)
+def recency(times: pd.Series, half_life: float) -> Floats:
+    """Each row's weight. `times` is indexed by group: a station that stopped early keeps its say.
+
+    Age is counted in rows, so a long gap ages nothing.
+    """
+    by_group = times.groupby(level=0, observed=True)
+    age = 1 - by_group.rank("max").to_numpy() / by_group.transform("size").to_numpy()
+    return 0.5 ** (age / max(half_life, SHORTEST_HALF_LIFE / len(times)))

@@ -37,7 +37,7 @@ class TrialRows:
     folds: Sequence[Fold]
     positions: Integers  # among the training rows
     n_train: int
-    times: Floats | None  # of all training rows, if the model is to predict later ones
+    times: pd.Series | None  # of all training rows, if the model is to predict later ones
 
     @classmethod
     def of(
@@ -45,7 +45,7 @@ class TrialRows:
         X: pd.DataFrame,
         y: Floats,
         folds: Sequence[Fold],
-        times: Floats | None,
+        times: pd.Series | None,
         most: int,
         seed: int,
     ) -> Self:
@@ -66,8 +66,8 @@ class TrialRows:
         """For each of the `tested` rows."""
         return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
 
-    def _times_of(self, rows: Integers | slice) -> Floats | None:
-        return None if self.times is None else self.times[self.positions[rows]]
+    def _times_of(self, rows: Integers | slice) -> pd.Series | None:
+        return None if self.times is None else self.times.iloc[self.positions[rows]]
 
     def try_out(self, estimator: Estimator, rivals: Sequence[Trial]) -> Trial:
         try:
@@ -81,7 +81,9 @@ class TrialRows:
     def final(self, trial: Trial, X: pd.DataFrame, y: Floats) -> Member:
         """The member, fitted on all training rows. Any inner folds of its own stay the sample's."""
         folds = [Fold(self.positions[fold.train], self.positions[fold.test]) for fold in self.folds]
-        return trial.fitted or Member.fit_with_folds(trial.estimator, X, y, folds, self.times)[0]
+        return (
+            trial.fitted or Member.fit_with_folds(trial.estimator, X, y, folds, times=self.times)[0]
+        )
 
     def _trial(self, estimator: Estimator, rivals: Sequence[Trial]) -> Trial:
         observed = self.y[self.tested]
@@ -90,7 +92,7 @@ class TrialRows:
             return Trial(estimator, predicted - observed)
         if abilities.wants_inner_folds(estimator):
             times = self._times_of(slice(None))
-            fitted, held = Member.fit_with_folds(estimator, self.X, self.y, self.folds, times)
+            fitted, held = Member.fit_with_folds(estimator, self.X, self.y, self.folds, times=times)
             if held is not None and np.array_equal(held.rows, self.tested):
                 is_whole = len(self.y) == self.n_train
                 return Trial(estimator, held.mean - observed, fitted if is_whole else None)
@@ -100,8 +102,8 @@ class TrialRows:
         """The last fold comes first: in a series, it has the most training rows."""
 
         def errors_on(fold: Fold) -> Floats:
-            rows = fold.train
-            fitted = Member.fit(estimator, self.X.iloc[rows], self.y[rows], self._times_of(rows))
+            rows, times = fold.train, self._times_of(fold.train)
+            fitted = Member.fit(estimator, self.X.iloc[rows], self.y[rows], times=times)
             return fitted.predict(self.X.iloc[fold.test]) - self.y[fold.test]
 
         last = errors_on(self.folds[-1])
