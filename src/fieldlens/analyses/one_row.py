@@ -122,7 +122,7 @@ def _from_model(run: Run, row: int) -> RowExplanation:
     tested = run.predictions[run.model_of(run.predictions[GROUP]) == group]
     last = tested[tested["fold"] == tested["fold"].max()]
     is_held_out = bool((last["row"] == row).any()) and run.manifest.format_version > 1
-    predictor = models.load(group, scored=is_held_out)
+    ((predictor, _),) = models.load(group, scored=is_held_out).for_times(run.context.loc[[row]])
     layout = predictor.model.layout
     names = Variables.of(predictor.model.estimator, layout.features, layout.raw).names
     inputs = run.rows.loc[[row], list(layout.features)]

@@ -6,7 +6,8 @@ An estimator of any origin opts in by having these members:
 - `fit(X, y, inner_folds=...)`: gets a list of `Fold`s, made the way that the run splits. It
   may set `inner_fold_count`, and `makes_own_folds = True` if it can do with an empty list.
 - `fit(X, y, times=...)`: where the run tests on a later period, gets a Series that orders the
-  rows in time, indexed by their groups.
+  rows in time, indexed by their groups. If it then leans on the latest rows, it says so by
+  `follows_drift = True`, and earlier rows are predicted by a copy that got no `times`.
 - `required_columns()`: raw columns, of the table or the context, to find in `X` under their
   `safe_name`. With `uses_features = False` it gets those alone. A name may be marked as
   `IfKnown` or `Numeric` (see `fieldlens.data.dataset`).
@@ -151,6 +152,10 @@ def least_leaf_rows(estimator: Estimator) -> int:
 
 def has_field(estimator: Estimator) -> bool:
     return bool(getattr(estimator, "has_field", False))
+
+
+def follows_drift(estimator: Estimator) -> bool:
+    return bool(getattr(final_step(estimator), "follows_drift", False))
 
 
 def noise_variance(estimator: Estimator) -> float | None:

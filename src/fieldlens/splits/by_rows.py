@@ -87,4 +87,5 @@ class RowBlock(KFolds):
         size = f"{self.size:,}" if self.size else f"about {np.median(lengths) / self.folds:,.0f}"
         each = " of each group" if len(lengths) > 1 else ""
         buffer = f", with no training row within {self.buffer:,} of them" if self.buffer else ""
-        return f"{len(folds)} folds test on runs of {size} consecutive rows{each}{buffer}."
+        runs = "stretches of time with" if self.by_time and TIME in rows else "runs of"
+        return f"{len(folds)} folds test on {runs} {size} consecutive rows{each}{buffer}."

@@ -108,6 +108,7 @@ _OWN = {
     "tree_sum": "models.tree_sum.TreeSum",
     "tuned_ridge": "models.linear.TunedRidge",
     "trees": "models.restored.RestoredTrees",
+    "whole_period": "learning.predictor.WholePeriod",
 }
 _BY_PUBLIC_ATTRIBUTES = {
     "constant": "sklearn.dummy.DummyRegressor",

@@ -41,7 +41,8 @@ def packed(predictor: Predictor) -> bytes:
         if not archive.has_foreign_parts(plain):
             _checked(archive.read(plain, bytes))
         return plain.getvalue()
-    archive.write(whole := io.BytesIO(), content, foreign=(predictor.model.estimator,))
+    estimators = tuple(model.estimator for model in predictor.models)
+    archive.write(whole := io.BytesIO(), content, foreign=estimators)
     return whole.getvalue()
 
 
@@ -51,12 +52,18 @@ def save_index(folder: Path, groups: Mapping[str, int], per_group: bool, recipe:
 
 
 def _probe(predictor: Predictor) -> np.ndarray:
-    return predictor.model.output(predictor.sample[:PROBE_ROWS])
+    rows = predictor.sample[:PROBE_ROWS]
+    return np.concatenate([model.output(rows) for model in predictor.models])
+
+
+def _within_thread_budget(predictor: Predictor) -> Predictor:
+    for model in predictor.models:
+        use_thread_budget(model.estimator)
+    return predictor
 
 
 def _checked(content: Mapping[str, Any]) -> Predictor:
-    predictor, expected = content["predictor"], content["probe"]
-    use_thread_budget(predictor.model.estimator)
+    predictor, expected = _within_thread_budget(content["predictor"]), content["probe"]
     np.testing.assert_allclose(_probe(predictor), expected, 1e-5, 1e-5 * np.ptp(expected))
     return predictor
 
@@ -99,8 +106,7 @@ class StoredModels(Mapping[str, Predictor]):
 
     def kept(self, group: str) -> Predictor:
         """Loaded once, for callers that change nothing in it. Many large models are not kept."""
-        predictor = self._kept.get(group) or self.load(group)
-        use_thread_budget(predictor.model.estimator)
+        predictor = _within_thread_budget(self._kept.get(group) or self.load(group))
         if self._bytes <= MOST_KEPT_BYTES:
             self._kept[group] = predictor
         return predictor

@@ -33,8 +33,8 @@ NOTABLE_WEIGHT = 1 / 3
 FOLLOWS_DRIFT = Check(
     "follows_drift",
     "The relation changed during the training period, so the model leans on the latest rows. Its "
-    "predictions, intervals and explanations are for what follows them. To correct or describe "
-    "earlier rows, fit again with split=time_block and the date as a feature.",
+    "scores and explanations are for what follows them. For those of the whole period, fit again "
+    "with split=time_block and the date as a feature.",
 )
 
 
@@ -174,15 +174,15 @@ class Ensemble(FrameRegressor):
     def summands(self) -> list[Summand]:
         return [self.members_[name].summand(weight) for name, weight in self.weights_.items()]
 
+    @property
+    def follows_drift(self) -> bool:
+        recent = (name for name, one in self.members_.items() if isinstance(one.estimator, Recent))
+        return sum(self.weights_[name] for name in recent) > NOTABLE_WEIGHT
+
     def diagnostics(self) -> list[Table | Check]:
         table = pd.DataFrame(self.trials_).assign(ensemble_rmse=self.inner_rmse_)
         table.insert(2, "weight", table["member"].map(self.weights_).fillna(0.0))
-        recent = sum(
-            weight
-            for name, weight in self.weights_.items()
-            if isinstance(self.members_[name].estimator, Recent)
-        )
-        return [Table("members", table), *[FOLLOWS_DRIFT] * (recent > NOTABLE_WEIGHT)]
+        return [Table("members", table), *[FOLLOWS_DRIFT] * self.follows_drift]
 
 
 def _predicts_numbers(member: Estimator) -> bool:
