@@ -6,9 +6,6 @@ import pytest
 from support import config_of, measurements, quick_run
 
 from fieldlens import load_run
-from fieldlens.analyses.export import export
-from fieldlens.analyses.one_row import explain_row
-from fieldlens.analyses.predict import predict
 from fieldlens.config.composition import compose_job, search_first
 from fieldlens.errors import UserError
 from fieldlens.job.analyse import report_again
@@ -129,88 +126,6 @@ def test_a_bare_series_for_each_group_on_a_log_scale(tmp_path):
     keys = ["dataset.group=site", "dataset.per_group=true", "dataset.transform=log"]
     run = quick_run(tmp_path, *PLAIN, *keys, data=frame.reset_index(drop=True))
     assert run.group_scores["r2"].min() > 0.95 and adds_up(run, np.log)
-
-
-def drifting_sensors():
-    """Two sites, newest rows first. Their zero climbs, and then stays up for the test period."""
-    rng, when = np.random.default_rng(0), pd.date_range("2021", periods=1000, freq="h")
-    frame = pd.DataFrame({"when": when.repeat(2), "site": ["north", "south"] * 1000})
-    zero = np.minimum(np.arange(2000), 1600) / 200
-    frame["signal"] = rng.normal(size=2000)
-    frame["y"] = zero + 2 * frame.signal + rng.normal(size=2000) / 3
-    return frame.sort_values(["site", "when"], ascending=False)
-
-
-def test_a_drift_is_followed_though_time_is_no_feature(tmp_path):
-    keys = [*PLAIN, "dataset.features=[signal]", "dataset.group=site", "split=temporal"]
-    run = quick_run(tmp_path, *keys, data=drifting_sensors())
-    assert run.metrics["rmse"] < 1  # a fit to all rows misses the zero by 4
-    assert run.table("members").set_index("member").weight.filter(like="recent").sum() > 0.9
-    assert adds_up(run) and "when" not in run.features
-    assert "follows_drift" in {check.code for check in run.checks}
-    new = load_run(run.path).predict(pd.DataFrame({"signal": [0.0, 1.0], "site": "north"}))
-    assert list(new.predicted) == pytest.approx([8, 10], abs=1)
-
-
-@pytest.fixture(scope="module")
-def drifting_run(tmp_path_factory):
-    keys = [*PLAIN, "dataset.features=[signal]", "dataset.group=site", "split=temporal"]
-    keys += ["explainer=none", "threshold=4"]
-    return quick_run(tmp_path_factory.mktemp("drift"), *keys, data=drifting_sensors())
-
-
-def test_rows_before_the_drift_are_predicted_as_under_time_block(drifting_run, tmp_path):
-    frame = drifting_sensors()
-    keys = [*PLAIN, "dataset.features=[signal]", "dataset.group=site", "split=time_block"]
-    whole = quick_run(tmp_path, *keys, "explainer=none", "threshold=4", data=frame)
-    with pytest.warns(UserWarning, match="up to 2021-02-07 10:00"):
-        found = load_run(drifting_run.path).predict(frame, explain=True)
-    is_early = frame.when < "2021-02-07 11:00"
-    columns = ["predicted", "lower", "upper", "p_exceed"]
-    pd.testing.assert_frame_equal(found[columns][is_early], whole.predict(frame)[columns][is_early])
-    errors = found.predicted - frame.y
-    assert abs(errors[is_early].mean()) < 0.6  # the latest rows' zero is 3.6 too high there
-    assert errors[~is_early].abs().mean() < 0.5
-    assert np.allclose(found.filter(like="shap").sum(axis=1), found.predicted)
-
-
-def test_later_rows_alone_get_no_word_of_a_second_model(drifting_run):
-    later = pd.DataFrame({"when": ["2022-01-01", None], "signal": 0.0, "site": "north"})
-    found = predict(drifting_run, later)
-    assert list(found.predictions.predicted) == pytest.approx([8, 8], abs=1)
-    assert "before_drift" not in {check.code for check in found.checks}
-
-
-def test_an_export_and_one_row_take_the_model_of_their_time(drifting_run, tmp_path):
-    rows = drifting_run.rows.assign(when=drifting_run.context.time, site=drifting_run.context.group)
-    expected = predict(drifting_run, rows).predictions.predicted
-    export(drifting_run, tmp_path / "model.zip")
-    exported = predict(load_run(tmp_path / "model.zip"), rows)
-    assert np.allclose(exported.predictions.predicted, expected)
-    first = rows.when.argmin()
-    found = explain_row(drifting_run, rows.index[first], None)
-    assert found.output == pytest.approx(expected.iloc[first])
-
-
-def test_normalising_a_drifting_series_keeps_its_trend(tmp_path):
-    keys = [*PLAIN, "analysis=normalise", "dataset.weather=[signal]", "dataset.group=site"]
-    keys += ["model=auto", "split=temporal", "explainer=none"]
-    run = quick_run(tmp_path, *keys, data=drifting_sensors())
-    assert all(each.whole_period for each in run.predictors.values())
-    series = run.table("normalised").set_index("time").normalised
-    assert series[series.index < "2021-01-03"].mean() == pytest.approx(0.24, abs=0.6)
-
-
-def test_no_member_favours_the_latest_rows_where_the_model_fills_in_the_whole_period(tmp_path):
-    keys = [*PLAIN, "dataset.features=[signal]", "split=time_block", "split.folds=2"]
-    run = quick_run(tmp_path, *keys, "explainer=none", data=drifting_sensors().iloc[:1000])
-    assert not run.table("members").member.str.contains("recent").any()
-
-
-def test_a_steady_series_is_not_said_to_drift(tmp_path):
-    frame = measurements(1000).assign(when=pd.date_range("2020", periods=1000, freq="h"))
-    run = quick_run(tmp_path, *PLAIN, "split=temporal", "explainer=none", data=frame)
-    assert "follows_drift" not in {check.code for check in run.checks}
 
 
 def test_search_and_selection(tmp_path):

@@ -36,9 +36,7 @@ class IssuedForecasts:
     @classmethod
     def of(cls, forecast: Forecast, history: Dataset, rejoined: Callable[[Shift], Dataset]) -> Self:
         """`rejoined` reads the rows again, with their joined tables matched at other times."""
-        if TIME not in history.context:
-            names = ", ".join(f"'{name}'" for name in history.recipe.time)
-            raise UserError(f"A forecast needs the time of each row: add {names}.")
+        history.require(TIME, "A forecast")
         ahead = partial(_valid_context, forecast, zone=history.recipe.notation.timezone)
         later, valid = None, ahead(history.context)
         joins = Shape.of(history.recipe).joins

@@ -50,7 +50,7 @@ def find_row(
         raise UserError(
             f"The run has no row {row}{'' if group is None else ' in that group'}. Rows are "
             "numbered from 0 as in the source, and those that a rule removed are absent. The "
-            f"nearest is {nearest}."
+            f"nearest is {nearest}. For a row with no target, use `fieldlens predict --explain`."
         )
     tested = run.predictions
     tested = tested[tested["row"].isin(context.index if row is None else [row])]
@@ -122,9 +122,10 @@ def _from_model(run: Run, row: int) -> RowExplanation:
     tested = run.predictions[run.model_of(run.predictions[GROUP]) == group]
     last = tested[tested["fold"] == tested["fold"].max()]
     is_held_out = bool((last["row"] == row).any()) and run.manifest.format_version > 1
-    ((predictor, _),) = models.load(group, scored=is_held_out).for_times(run.context.loc[[row]])
+    predictor = models.load(group, scored=is_held_out)
+    inputs = run.rows.loc[[row], list(predictor.model.layout.features)]
+    ((predictor, inputs),) = predictor.for_times(inputs, run.context.loc[[row]])
     layout = predictor.model.layout
     names = Variables.of(predictor.model.estimator, layout.features, layout.raw).names
-    inputs = run.rows.loc[[row], list(layout.features)]
     base, *parts = explained(predictor, inputs, run.settings.seed).iloc[0]
     return RowExplanation(row, SHAP, base, pd.Series(parts[: len(names)], names), is_held_out)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import gen_batches
 
-from fieldlens.analyses import masts
+from fieldlens.analyses import before_drift, masts
 from fieldlens.analyses.forecasts import IssuedForecasts, without_unwanted
 from fieldlens.analyses.unmeasured import is_unmeasured, left_blank
-from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, TRANSMITTER, Dataset, local_times
+from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, TRANSMITTER, Dataset
 from fieldlens.data.join_options import FileKeys
 from fieldlens.data.merging import merged
 from fieldlens.data.new_rows import Shift, load_new
@@ -74,7 +74,7 @@ def predict(
 
     if issued := forecast and IssuedForecasts.of(forecast, dataset, rejoined):
         dataset = issued.forecasts
-    unmeasured, earlier = (pd.Series(False, dataset.table.index) for _ in range(2))
+    unmeasured = pd.Series(False, dataset.table.index)
     for group, positions in _rows_of_each_model(dataset, stored).items():
         predictor = stored.kept(group)
         layout = predictor.model.layout
@@ -85,9 +85,9 @@ def predict(
         known, context = masts.known_masts(run, group), dataset.context.iloc[positions]
         checks += masts.on_new_masts(run, known, context)
         checks += abilities.input_checks(predictor.model.estimator, inputs)
-        earlier.iloc[positions] = predictor.are_earlier(context)
         for adjusted, rows in _adjusted(predictor, known, inputs, context):
             part = masts.with_received_level(run, adjusted.predict(rows), context)
+            part = before_drift.marked(part, predictor, context)
             if lacks_history is not None:
                 part["lacks_history"] = pd.Series(lacks_history[positions], inputs.index)
             if explain:
@@ -95,9 +95,9 @@ def predict(
                 seed = run.settings.seed
                 part = part.join(pd.concat(explained(adjusted, each, seed) for each in blocks))
             parts.append(part)
-    predictions = pd.concat(parts).loc[stand_ins]
-    if earlier.any():
-        checks.append(_before_drift(local_times(dataset.context)[earlier].max()))
+    predictions = pd.concat(parts)
+    checks += before_drift.drift_checks(predictions, dataset)
+    predictions = before_drift.evened(predictions).loc[stand_ins]
     if issued:
         predictions, blanks = issued.completed(predictions), issued.checks
     else:
@@ -112,17 +112,8 @@ def _adjusted(
     context: pd.DataFrame,
 ) -> Iterator[tuple[Predictor, pd.DataFrame]]:
     """The rows in parts, each with the predictor that is right for their times and masts."""
-    for timely, own in predictor.for_times(context):
-        yield from masts.for_masts(known, timely, inputs[own], context[own])
-
-
-def _before_drift(last: pd.Timestamp) -> Check:
-    return Check(
-        "before_drift",
-        "The model follows a drift, so it holds only from its latest training rows on. The rows up "
-        f"to {last} are predicted by a second model, fitted to the whole period alike. The run's "
-        "scores are not for them, and the predictions may step where the two models meet.",
-    )
+    for timely, rows in predictor.for_times(inputs, context):
+        yield from masts.for_masts(known, timely, rows, context.loc[rows.index])
 
 
 def _trained(run: Run) -> DatasetSpec:

@@ -162,6 +162,9 @@ class Dataset:
     def require(self, column: str, who: str) -> pd.Series:
         """A column of the context, or an error that says how `who` can get it."""
         if column not in self.context:
+            if column == TIME and self.recipe.time:  # so these are new rows
+                names = ", ".join(f"'{name}'" for name in self.recipe.time)
+                raise UserError(f"{who} needs a time for each row: add {names}.")
             raise UserError(f"{who} needs {_HOW_TO_GET[column]}.")
         return self.context[column]
 

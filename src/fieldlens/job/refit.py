@@ -12,13 +12,13 @@ from fieldlens.errors import Check, TooFewRowsError, cause_of
 from fieldlens.job.fitting import Fitting, Task
 from fieldlens.learning import abilities
 from fieldlens.learning.applicability import Applicability, TrainingRange
-from fieldlens.learning.intervals import Calibration
-from fieldlens.learning.predictor import Predictor, WholePeriod
+from fieldlens.learning.drift import FOLLOWS_DRIFT, Drift
+from fieldlens.learning.predictor import Predictor
 from fieldlens.splits.by_rows import RowBlock
 from fieldlens.store.models import SCORED, save_predictor
 
 STORED_SAMPLE_ROWS, STORED_SAMPLE_CELLS = (500, 4000), 400_000  # a wide table stores fewer rows
-LATEST_SHARE = 0.1  # of the training rows: where a model that follows a drift still holds
+NOT_SAVED = "model_not_saved"
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,13 @@ class Refit(Task):
         return f"group '{self.rows.group}', the final fit"
 
     def __call__(self) -> Check | None:
-        """Fit and store the model. Returns a check that says why, if it cannot be stored."""
+        """Fit and store the model. Returns any check, which is NOT_SAVED if that failed."""
         try:
             predictor = self._predictor()
+            if predictor.drift and ISSUED not in self.rows.context:  # nobody forecasts the past
+                predictor = replace(predictor, earlier=self._before(predictor.drift))
         except TooFewRowsError as error:
-            return Check("model_not_saved", f"Group '{self.rows.group}' has no model. {error}")
+            return Check(NOT_SAVED, f"Group '{self.rows.group}' has no model. {error}")
         try:
             save_predictor(self.folder, self.index, predictor)
             self._save_scored()
@@ -44,26 +46,24 @@ class Refit(Task):
             raise
         except Exception as error:  # an estimator of any origin can hold anything
             message = f"The model could not be saved ({cause_of(error)}), so it cannot predict."
-            return Check("model_not_saved", message)
-        return None
+            return Check(NOT_SAVED, message)
+        return FOLLOWS_DRIFT if predictor.drift else None
 
     def _predictor(self) -> Predictor:
         fitting = self.fitting()
-        predictor = _predictor_of(fitting, Applicability.learn(fitting.training, self.weights))
-        context = self.rows.context
-        # A forecast is only ever wanted for what follows.
-        is_asked_back = TIME in context and ISSUED not in context
-        if is_asked_back and abilities.follows_drift(fitting.model.estimator):
-            return replace(predictor, whole_period=self._whole_period())
-        return predictor
+        return _predictor_of(fitting, Applicability.learn(fitting.training, self.weights))
 
-    def _whole_period(self) -> WholePeriod:
-        """The model that `split=time_block` stores."""
-        context = self.rows.context
+    def _before(self, drift: Drift) -> Predictor:
+        """A fit to the whole period, as under `split=time_block`, with the time as a feature."""
+        inputs, context = self.rows.inputs, self.rows.context
+        rows = replace(self.rows, inputs=drift.dated(inputs, context))
         split = RowBlock(by_time=True, keep_replicates=False).pinned(context)
-        fitting = replace(self, settings=replace(self.settings, split=split)).fitting()
-        until = context[TIME].quantile(1 - LATEST_SHARE, interpolation="lower").isoformat()
-        return WholePeriod(model=fitting.model, until=until, **vars(_calibration_of(fitting)))
+        # Every row has a time of its own, so that says nothing of how unusual the row is.
+        weights = np.ones(inputs.shape[1]) if self.weights is None else self.weights
+        weights = np.pad(weights, (0, rows.inputs.shape[1] - len(weights)))
+        settings, cache = replace(self.settings, split=split), self.cache.within("dated")
+        refit = replace(self, rows=rows, settings=settings, cache=cache, weights=weights)
+        return refit._predictor()
 
     def _save_scored(self) -> None:
         if self.last_fold:
@@ -73,20 +73,19 @@ class Refit(Task):
                 save_predictor(self.folder, f"{self.index}{SCORED}", _predictor_of(fitting, area))
 
 
-def _calibration_of(fitting: Fitting) -> Calibration:
-    """Only a probability of exceeding a threshold needs the errors."""
-    calibration, _ = fitting.calibrated
-    return replace(calibration, errors=None) if calibration.threshold is None else calibration
-
-
 def _predictor_of(fitting: Fitting, area: Applicability | TrainingRange) -> Predictor:
-    calibration, values = _calibration_of(fitting), fitting.training.values
+    (calibration, _), values = fitting.calibrated, fitting.training.values
     stored_rows = int(np.clip(STORED_SAMPLE_CELLS / max(1, values.shape[1]), *STORED_SAMPLE_ROWS))
+    if calibration.threshold is None:  # only a probability of exceeding it needs the errors
+        calibration = replace(calibration, errors=None)
+    context = fitting.rows.context
+    drifts = TIME in context and abilities.follows_drift(fitting.model.estimator)
     return Predictor(
         model=fitting.model,
         imputation=fitting.imputation,
         applicability=area,
         sample=sample_rows(values, stored_rows, fitting.seed),
         n_train=len(values),
+        drift=Drift.of(context.iloc[fitting.kept]) if drifts else None,
         **vars(calibration),
     )

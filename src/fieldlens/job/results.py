@@ -19,7 +19,7 @@ from fieldlens.explainers.method import Effects, Importance
 from fieldlens.job.fold_task import Outcome
 from fieldlens.job.limits import describe_bounds
 from fieldlens.job.plan import Plan
-from fieldlens.job.refit import Refit
+from fieldlens.job.refit import NOT_SAVED, Refit
 from fieldlens.learning import abilities
 from fieldlens.learning.variables import Variables
 from fieldlens.store.models import save_index
@@ -108,10 +108,11 @@ def _setup(plan: Plan, has_effects: bool) -> checks.Setup:
 def store_models(
     plan: Plan, refits: Sequence[Refit], returned: Sequence[Check | None], writer: RunWriter
 ) -> None:
-    """List the models that were saved, with a check for each that was not."""
+    """List the models that were saved, and the refits' checks."""
     writer.add(filter(None, returned))
     pairs = zip(refits, returned, strict=True)
-    if saved := {refit.rows.group: refit.index for refit, check in pairs if not check}:
+    stored = [refit for refit, check in pairs if not (check and check.code == NOT_SAVED)]
+    if saved := {refit.rows.group: refit.index for refit in stored}:
         save_index(writer.path, saved, plan.per_group, plan.dataset.recipe)
 
 

@@ -7,7 +7,7 @@ An estimator of any origin opts in by having these members:
   may set `inner_fold_count`, and `makes_own_folds = True` if it can do with an empty list.
 - `fit(X, y, times=...)`: where the run tests on a later period, gets a Series that orders the
   rows in time, indexed by their groups. If it then leans on the latest rows, it says so by
-  `follows_drift = True`, and earlier rows are predicted by a copy that got no `times`.
+  `follows_drift = True`, and earlier rows are predicted by a copy that has the time as a feature.
 - `required_columns()`: raw columns, of the table or the context, to find in `X` under their
   `safe_name`. With `uses_features = False` it gets those alone. A name may be marked as
   `IfKnown` or `Numeric` (see `fieldlens.data.dataset`).

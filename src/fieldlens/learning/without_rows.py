@@ -26,6 +26,7 @@ def without_rows(predictor: Predictor) -> Predictor:
         applicability=area,
         sample=_made_up(predictor.sample, has_no_mean),
         n_train=0,
+        earlier=predictor.earlier and without_rows(predictor.earlier),
     )
 
 

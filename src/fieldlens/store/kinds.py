@@ -70,6 +70,7 @@ _OWN = {
     "boosted": "models.ensemble.Boosted",
     "bounds": "learning.bounds.Bounds",
     "column": "models.column.Column",
+    "drift": "learning.drift.Drift",
     "ebm": "models.ebm.EBM",
     "ebm2ngb": "models.stacking.EBM2NGB",
     "ensemble": "models.ensemble.Ensemble",
@@ -108,7 +109,6 @@ _OWN = {
     "tree_sum": "models.tree_sum.TreeSum",
     "tuned_ridge": "models.linear.TunedRidge",
     "trees": "models.restored.RestoredTrees",
-    "whole_period": "learning.predictor.WholePeriod",
 }
 _BY_PUBLIC_ATTRIBUTES = {
     "constant": "sklearn.dummy.DummyRegressor",

@@ -41,7 +41,7 @@ def packed(predictor: Predictor) -> bytes:
         if not archive.has_foreign_parts(plain):
             _checked(archive.read(plain, bytes))
         return plain.getvalue()
-    estimators = tuple(model.estimator for model in predictor.models)
+    estimators = tuple(each.model.estimator for each in predictor.with_earlier)
     archive.write(whole := io.BytesIO(), content, foreign=estimators)
     return whole.getvalue()
 
@@ -52,13 +52,13 @@ def save_index(folder: Path, groups: Mapping[str, int], per_group: bool, recipe:
 
 
 def _probe(predictor: Predictor) -> np.ndarray:
-    rows = predictor.sample[:PROBE_ROWS]
-    return np.concatenate([model.output(rows) for model in predictor.models])
+    both = predictor.with_earlier
+    return np.concatenate([each.model.output(each.sample[:PROBE_ROWS]) for each in both])
 
 
 def _within_thread_budget(predictor: Predictor) -> Predictor:
-    for model in predictor.models:
-        use_thread_budget(model.estimator)
+    for each in predictor.with_earlier:
+        use_thread_budget(each.model.estimator)
     return predictor
 
 

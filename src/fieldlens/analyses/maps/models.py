@@ -114,7 +114,7 @@ class MapModel:
 
 def own_model(run: Run, group: str) -> MapModel:
     """The run's final model. If it has no intervals, its held-out errors give it a band."""
-    predictor, tested = run.predictors[group].for_whole_period(), run.predictions.set_index("row")
+    predictor, tested = run.predictors[group], run.predictions.set_index("row")
     tested = tested[run.model_of(tested[GROUP]) == group]
     if "lower" not in tested and len(tested):
         scaled = FORWARD[predictor.model.transform]

@@ -54,9 +54,8 @@ class Series:
 def _of_stored(
     run: Run, name: str, weather: Sequence[str], reach: int, draws: int | None
 ) -> Series:
-    context = run.context[run.model_of(run.context[GROUP]) == name]
-    predictor = run.predictors[name].for_whole_period()
-    inputs = run.rows.loc[context.index]
+    context, predictor = run.context[run.model_of(run.context[GROUP]) == name], run.predictors[name]
+    inputs, predictor = run.rows.loc[context.index], predictor.earlier or predictor
     values, observed = predictor.values(inputs), inputs[run.target].to_numpy()
     averager = Averager(weather, Pools.of(context, reach), draws, seed_for(run.settings.seed, name))
     return normalised_by(predictor.model, values, observed, context, averager, predictor.bounds)

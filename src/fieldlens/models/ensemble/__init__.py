@@ -14,6 +14,7 @@ from fieldlens.data.dataset import EASTING, NORTHING, IfKnown
 from fieldlens.errors import Check, TooFewRowsError, UserError
 from fieldlens.learning import abilities
 from fieldlens.learning.abilities import Summand
+from fieldlens.learning.drift import FOLLOWS_DRIFT
 from fieldlens.learning.model import fresh
 from fieldlens.learning.out_of_fold import HeldOut
 from fieldlens.models.ensemble.boosted import Boosted
@@ -30,12 +31,6 @@ __all__ = ["Boosted", "Ensemble", "Forest", "Recent"]
 TRIAL_ROWS, TRIAL_SHARE, FEWEST_TRIAL_ROWS = 15_000, 1 / 30, 1000
 MEMBER_CELLS, FEWEST_MEMBERS = 6_000_000, 2  # a large table's final fit keeps fewer members
 NOTABLE_WEIGHT = 1 / 3
-FOLLOWS_DRIFT = Check(
-    "follows_drift",
-    "The relation changed during the training period, so the model leans on the latest rows. Its "
-    "scores and explanations are for what follows them. For those of the whole period, fit again "
-    "with split=time_block and the date as a feature.",
-)
 
 
 @dataclass(eq=False, repr=False)

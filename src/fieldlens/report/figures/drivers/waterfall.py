@@ -32,7 +32,8 @@ def largest_effects(run: Run, found: RowExplanation, most: int = MOST_FEATURES) 
     """The largest effects first, each under its feature and that feature's value."""
     effects = found.effects.sort_values(key=abs, ascending=False).head(most)
     values = run.rows.loc[[found.row]]
-    return effects.rename(lambda name: f"{short(name)} = {_text(values[name].iloc[0])}")
+    stored = effects.index.intersection(values.columns)  # a drift's second model adds the time
+    return effects.rename({it: f"{short(it)} = {_text(values[it].iloc[0])}" for it in stored})
 
 
 def waterfall_of(run: Run, found: RowExplanation, name: str, why: str) -> ReportFigure:
