@@ -128,6 +128,22 @@ def test_a_bare_series_for_each_group_on_a_log_scale(tmp_path):
     assert run.group_scores["r2"].min() > 0.95 and adds_up(run, np.log)
 
 
+def test_a_log_scale_does_not_blow_up_the_peaks_of_a_skewed_feature(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"signal": np.exp(rng.normal(3, 0.4, 1500)), "other": rng.random(1500)})
+    frame["y"] = frame.signal * np.exp(rng.normal(0, 0.05, 1500))
+    # The member that extrapolates, which the inner folds favour where a sensor drifts.
+    others = ("trees", "random_trees", "gaussian_process")
+    keys = [f"model.estimator.members.{name}=null" for name in others]
+    keys += ["dataset.features=[signal,other]"]
+    run = quick_run(tmp_path, *PLAIN, "dataset.transform=log", *keys, data=frame)
+    signal = frame.signal.max() * np.array([0.2, 0.8, 1])
+    found = load_run(run.path).predict(pd.DataFrame({"signal": signal, "other": 0.5}))
+    assert list(found.predicted) == pytest.approx(signal, rel=0.3)
+    assert adds_up(run, np.log)
+    assert run.attribution_details["shap"].groupby("fold")["base"].std().max() < 1e-9
+
+
 def test_search_and_selection(tmp_path):
     keys = ["search=grid", "search.folds=2", "model.grid.shrinkage=[0,100]", "selection=shap95"]
     keys += ["split=repeated_random", "split.repeats=1", "model.estimator.effort=0.2"]

@@ -104,6 +104,7 @@ _OWN = {
     "range_limiter": "models.linear.RangeLimiter",
     "recent": "models.ensemble.Recent",
     "scale": "features.scale.Scale",
+    "short_tails": "models.ensemble.tails.ShortTails",
     "tr38901": "models.propagation.TR38901",
     "training_range": "learning.applicability.TrainingRange",
     "tree_sum": "models.tree_sum.TreeSum",

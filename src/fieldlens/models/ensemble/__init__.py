@@ -1,7 +1,7 @@
 """A weighted sum of any regressors, with weights from inner folds of the run's kind of split."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,9 @@ from sklearn.model_selection import KFold
 
 from fieldlens.core import Estimator, Floats, Fold, Table
 from fieldlens.data.dataset import EASTING, NORTHING, IfKnown
+from fieldlens.data.transforms import Transform
 from fieldlens.errors import Check, TooFewRowsError, UserError
+from fieldlens.features.layout import safe_name
 from fieldlens.learning import abilities
 from fieldlens.learning.abilities import Summand
 from fieldlens.learning.drift import FOLLOWS_DRIFT
@@ -21,6 +23,7 @@ from fieldlens.models.ensemble.boosted import Boosted
 from fieldlens.models.ensemble.forest import Forest
 from fieldlens.models.ensemble.named import FrameRegressor
 from fieldlens.models.ensemble.recent import Recent
+from fieldlens.models.ensemble.tails import ShortTails
 from fieldlens.models.ensemble.trials import Trial, TrialRows
 from fieldlens.models.ensemble.weights import held_out_errors, weights_for
 from fieldlens.models.parameters import require_at_least
@@ -47,12 +50,14 @@ class Ensemble(FrameRegressor):
     )
 
     makes_own_folds = True  # where the run's split cannot divide the training rows
+    tails_ = ShortTails({})  # for a model that was stored without any
 
     members: dict[str, Estimator | None] | None = None
     _: KW_ONLY
     folds: int = 3
     shrinkage: float = 3.0
     effort: float = 1.0
+    target_transform: Transform = "none"
     random_state: int | None = None
 
     @property
@@ -119,6 +124,9 @@ class Ensemble(FrameRegressor):
     ) -> Self:
         self._check_parameters()
         X, y = self._training_frame(X, y)
+        is_log, raw = self.target_transform != "none", map(safe_name, self.required_columns())
+        self.tails_ = ShortTails.learn(X, spared=list(raw)) if is_log else ShortTails({})
+        X = self.tails_(X)
         rows = self._trial_rows(X, y, inner_folds, times)
         trials: dict[str, Trial] = {}
         for name, member in self._usable({EASTING, NORTHING} <= set(X), times is not None).items():
@@ -162,12 +170,15 @@ class Ensemble(FrameRegressor):
         return member
 
     def predict(self, X: Any) -> Floats:
-        X = self._frame(X)
+        X = self.tails_(self._frame(X))
         parts = (weight * self.members_[name].predict(X) for name, weight in self.weights_.items())
         return sum(parts, np.zeros(len(X)))
 
     def summands(self) -> list[Summand]:
-        return [self.members_[name].summand(weight) for name, weight in self.weights_.items()]
+        def behind_tails(part: Summand) -> Summand:
+            return replace(part, inputs=lambda X: part.inputs(self.tails_(X)))
+
+        return [behind_tails(self.members_[name].summand(w)) for name, w in self.weights_.items()]
 
     @property
     def follows_drift(self) -> bool:
