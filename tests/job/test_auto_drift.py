@@ -34,6 +34,7 @@ def test_a_drift_is_followed_though_time_is_no_feature(tmp_path):
     predicted = run.predictions.set_index(["row", "group", "fold"])["predicted"]
     assert np.allclose(total, predicted.loc[total.index]) and "when" not in run.features
     assert "follows_drift" in {check.code for check in run.checks}
+    assert "followed a drift" in (run.path / "methods.md").read_text("utf-8")
     later = pd.DataFrame({"when": "2022-01-01", "signal": [0.0, 1.0], "site": "north"})
     new = load_run(run.path).predict(later)
     assert list(new.predicted) == pytest.approx([8, 10], abs=1)
@@ -58,6 +59,7 @@ def test_a_steady_series_is_not_said_to_drift(tmp_path):
     frame = measurements(1000).assign(when=pd.date_range("2020", periods=1000, freq="h"))
     run = quick_run(tmp_path, *PLAIN, "split=temporal", "explainer=none", data=frame)
     assert "follows_drift" not in {check.code for check in run.checks}
+    assert "followed a drift" not in (run.path / "methods.md").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")

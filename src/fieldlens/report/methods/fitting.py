@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from fieldlens.analyses.analysis import Analysis
+from fieldlens.data.dataset import ISSUED
 from fieldlens.errors import listing, percent
 from fieldlens.evaluate.headline import LEAST_GROUP_ROWS
 from fieldlens.explainers.method import METHODS
+from fieldlens.learning.drift import FOLLOWS_DRIFT, LATEST_SHARE
 from fieldlens.learning.model import INNER_FOLDS
 from fieldlens.report.answer import baseline_in_words
 from fieldlens.report.figures.explained import title
@@ -37,6 +39,13 @@ def model(run: Run) -> Iterator[str]:
         for name, weight in members.groupby("member", sort=False)["weight"].mean().items():
             words = parts.written(run, nodes[name], parts.within(str(name), searched))
             yield f"The candidate '{name}', with a mean weight of {weight:.2f}, was {words}."
+    drifts = any(check.code == FOLLOWS_DRIFT.code for check in run.checks)
+    if drifts and ISSUED not in run.context:  # a forecast has no second model
+        yield (
+            "Where the final fit followed a drift, times before the latest "
+            f"{percent(LATEST_SHARE)} of the training rows were left to a second fit, with the "
+            "time as a feature. The scores are not that fit's."
+        )
     if len(run.group_scores) > 1:
         each = run.manifest.data.per_group
         yield "One was fitted for each group." if each else "One was fitted for all groups."
