@@ -16,9 +16,21 @@ estimator:
       options:
         min_data_in_leaf: 8
         feature_fraction: 0.7
-        bagging_fraction: 0.5
+        bagging_fraction: 0.8
         bagging_freq: 1
         max_bin: 127
+    deep_trees: # on all rows and columns, for rare conditions that a sample would miss
+      _target_: fieldlens.models.ensemble.Boosted
+      leaves: 63
+      learning_rate: 0.15
+      rounds: 130
+      fewest_rounds: 50
+      options:
+        max_depth: 6
+        min_data_in_leaf: 2
+        feature_fraction: 1.0
+        lambda_l2: 1
+        max_bin: 63
     random_trees: # local means, which stay calm in conditions that the training rows lack
       _target_: fieldlens.models.ensemble.Forest
     ridge_and_random_trees: # the trees fit what the ridge leaves, so the sum can extrapolate

@@ -11,7 +11,8 @@ from fieldlens.job.fitting import Fitting
 ROWS, TRAIN = 200, 160
 TABLE = ("dataset.target=y", "dataset.time=when", "split=temporal", "explainer=none")
 TABLE += ("maps.enabled=false",)
-ON_ALL_ROWS = ("trees", "random_trees", "ridge_and_random_trees", "gaussian_process", "ridge")
+ON_ALL_ROWS = ("trees", "deep_trees", "random_trees", "ridge_and_random_trees")
+ON_ALL_ROWS += ("gaussian_process", "ridge")
 LEARNERS = {
     "imputation": ["model=knn"],
     "outliers": ["model=linear", "dataset.quality.outliers=2", "dataset.transform=log"],

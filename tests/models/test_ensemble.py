@@ -137,7 +137,7 @@ def test_the_fewest_rounds_hold_for_the_inner_predictions_and_yield_to_the_most(
     folds = shuffled_folds(ROWS, 3)
     floored, held = Boosted(fewest_rounds=30).tuned(ROWS, NOISE, folds, 600)
     capped, same = Boosted(fewest_rounds=500, rounds=30).tuned(ROWS, NOISE, folds, 600)
-    assert 30 <= floored.rounds == capped.rounds < 40
+    assert 60 <= floored.rounds == capped.rounds < 80
     np.testing.assert_allclose(held, same)
 
 

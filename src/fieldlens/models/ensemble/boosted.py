@@ -15,6 +15,7 @@ from fieldlens.data.dataset import EASTING, NORTHING, IfKnown
 from fieldlens.features.scale import Scale
 from fieldlens.learning import abilities
 from fieldlens.learning.abilities import Summand
+from fieldlens.models.ensemble.forest import leaf_growth
 from fieldlens.models.ensemble.members import Member
 from fieldlens.models.ensemble.named import FrameRegressor
 from fieldlens.models.ensemble.turned import turned, turned_sources
@@ -27,6 +28,7 @@ LEAST_GAIN = 1e-4  # of the squared error
 TRIAL_WORK, FIT_WORK = 4.5e7, 2e9
 ALWAYS_AFFORDABLE, MOST_RATE = 40, 0.3  # rounds, and their learning rate
 GROWTH = 0.3  # the power of the number of rows by which rounds and leaves grow
+FINAL_ROUNDS = 2  # times the folds' best: in a sum, too many rounds cost less than too few
 BINNING_ROWS = 50_000
 CELLS_PER_THREAD = 100_000  # with fewer, threads spend more time waiting than they save
 
@@ -107,12 +109,13 @@ class Boosted(FrameRegressor):
             + scale.unit * booster.predict(self._turned(X.iloc[fold.test]).to_numpy(), 0, best)
             for fold, booster, start in zip(folds, boosters, starts, strict=True)
         ]
-        # More rows bear more rounds, and a table far larger than the sample larger trees too.
-        growth = (n_train / np.mean(fitted_rows)) ** GROWTH
-        step = max(self.learning_rate, rate * self.effort)  # longer ones, if the folds took those
-        rounds = math.ceil(growth * best * rate / step)
-        leaves = round(self.leaves * (n_train / len(y)) ** GROWTH)
-        tuned = clone(self).set_params(rounds=rounds, leaves=leaves, learning_rate=step)
+        # More rows bear more rounds and larger trees. The folds may have taken longer steps.
+        more_rounds = FINAL_ROUNDS * (n_train / np.mean(fitted_rows)) ** GROWTH
+        rounds = math.ceil(more_rounds * best * rate / self.learning_rate)
+        more_leaves = (n_train / len(y)) ** GROWTH
+        if self.trend is None:  # the trees must then give the whole shape
+            more_leaves = max(more_leaves, leaf_growth(n_train))
+        tuned = clone(self).set_params(rounds=rounds, leaves=round(more_leaves * self.leaves))
         return tuned, np.concatenate(predicted)
 
     def _schedule(self, affordable: float) -> tuple[int, float]:

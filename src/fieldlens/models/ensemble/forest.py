@@ -25,6 +25,11 @@ SMALL_TABLE, MOST_GROWTH = 8000, 4  # rows, and the multiple of them up to which
 MOST_ROWS = 200_000  # from which the trees draw theirs
 
 
+def leaf_growth(rows: int) -> float:
+    """How many times as many leaves a tree needs on these rows as on a small table."""
+    return min(max(rows / SMALL_TABLE, 1), MOST_GROWTH)
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Forest(FrameRegressor):
     """The mean of `trees` trees with random cuts, each grown on at most `tree_rows` rows.
@@ -51,7 +56,7 @@ class Forest(FrameRegressor):
         require_at_least(self, trees=1, leaves=2, tree_rows=2, rotations=0, effort=1e-4)
         X, y = self._training_frame(X, y)
         count, seed = math.ceil(self.effort * self.trees), self.random_state or 0
-        growth = min(max(len(y) / SMALL_TABLE, 1), MOST_GROWTH)
+        growth = leaf_growth(len(y))
         tree_rows = round(self.tree_rows * growth**2)
         rows = sample_rows(np.arange(len(y)), min(count * tree_rows, MOST_ROWS), seed)
         if sample_weight is not None:
