@@ -30,7 +30,6 @@ estimator:
         min_data_in_leaf: 2
         feature_fraction: 1.0
         lambda_l2: 1
-        max_bin: 63
     random_trees: # local means, which stay calm in conditions that the training rows lack
       _target_: fieldlens.models.ensemble.Forest
     ridge_and_random_trees: # the trees fit what the ridge leaves, so the sum can extrapolate

@@ -30,6 +30,7 @@ ALWAYS_AFFORDABLE, MOST_RATE = 40, 0.3  # rounds, and their learning rate
 GROWTH = 0.3  # the power of the number of rows by which rounds and leaves grow
 FINAL_ROUNDS = 2  # times the folds' best: in a sum, too many rounds cost less than too few
 BINNING_ROWS = 50_000
+ROWS_PER_BIN, BIN_LIMITS = 100, (63, 255)  # with more bins, trying their cuts is most of the work
 CELLS_PER_THREAD = 100_000  # with fewer, threads spend more time waiting than they save
 
 
@@ -131,6 +132,7 @@ class Boosted(FrameRegressor):
             "num_leaves": self.leaves,
             "min_data_in_leaf": int(np.clip(rows // 20, 2, 20)),
             "min_data_in_bin": 1,
+            "max_bin": int(np.clip(rows // ROWS_PER_BIN, *BIN_LIMITS)),
             "feature_fraction": 0.8,
             "bin_construct_sample_cnt": BINNING_ROWS,
             "feature_pre_filter": False,
