@@ -25,7 +25,7 @@ from fieldlens.models.restored import RestoredLightGBM
 PATIENCE = 1.0  # rounds without a gain before the search stops, times the learning rate
 LEAST_GAIN = 1e-4  # of the squared error
 # Cells × rounds, at an effort of 1: of all inner folds together, and of one fit.
-TRIAL_WORK, FIT_WORK = 4.5e7, 2e9
+TRIAL_WORK, FIT_WORK = 3e7, 2e9
 ALWAYS_AFFORDABLE, MOST_RATE = 40, 0.3  # rounds, and their learning rate
 GROWTH = 0.3  # the power of the number of rows by which rounds and leaves grow
 FINAL_ROUNDS = 2  # times the folds' best: in a sum, too many rounds cost less than too few
