@@ -48,8 +48,9 @@ def scored(piece: Piece, settings: Settings) -> dict[str, float]:
 
 
 def ours(task: str, options: argparse.Namespace) -> None:
+    seed = [] if options.seed is None else [f"seed={options.seed}"]
     for model in ("auto", "xgb"):
-        plan = plan_of(task, f"model={model}")
+        plan = plan_of(task, f"model={model}", *seed)
         for number, piece in enumerate(pieces(plan, options.folds, options.rows)):
             if not number:  # imports and compilation are not timed
                 few = replace(piece.fold, train=piece.fold.train[:: len(piece.fold.train) // 50])
@@ -90,6 +91,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--folds", type=int, default=5, help="use only the first so many")
     parser.add_argument("--rows", type=int, default=10**9, help="the most training rows of a fit")
+    parser.add_argument("--seed", type=int, help="of our runs; it also changes random folds")
     parser.add_argument("--tasks", nargs="+", default=TASKS, help="to export or to fit")
     parser.add_argument("--contestants", nargs="+", default=list(CONTESTANTS))
     options = parser.parse_args()

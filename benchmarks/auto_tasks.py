@@ -39,15 +39,15 @@ class Piece:
 
 def plan_of(task: str, *overrides: str) -> Plan:
     if task not in NEW_TASKS:
-        return _planned(f"dataset={task}", *KEYS.get(task, []), *overrides)
+        return planned(f"dataset={task}", *KEYS.get(task, []), *overrides)
     table = NEW_TASKS[task]()
     with TemporaryDirectory() as folder:
         table.rename(columns={table.columns[0]: "y"}).to_csv(f"{folder}/rows.csv", index=False)
         keys = [f"dataset.path='{folder}/rows.csv'", "dataset.target=y", f"dataset.name={task}"]
-        return _planned("dataset=table", *keys, *overrides)
+        return planned("dataset=table", *keys, *overrides)
 
 
-def _planned(*overrides: str) -> Plan:
+def planned(*overrides: str) -> Plan:
     search_first([data_folder() / "field" / "conf"])
     composed = compose_job(list(overrides))
     config = parse(resolve(composed), choices_of(composed, composed.hydra.runtime.choices))

@@ -49,10 +49,10 @@ def brute_force(model, row, background, players):
 
 def with_every_member(rows, **keys):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ensemble, "weights_for", lambda errors, *_: np.full(errors.shape[1], 1 / 6))
+        patch.setattr(ensemble, "weights_for", lambda errors, *_: np.full(errors.shape[1], 1 / 7))
         patch.setattr(trials, "HOPELESS", np.inf)
         model = fitted(candidate_of("auto"), rows, Y, **keys)
-    assert len(model.estimator.members_) == 6
+    assert len(model.estimator.members_) == 7
     return model, model.layout.values(rows)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from fits import candidate_of, fitted, predicted, rmse, shuffled_folds, training_of
 from roundtrip import stored_and_loaded
+from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, RidgeCV
@@ -139,6 +140,38 @@ def test_the_fewest_rounds_hold_for_the_inner_predictions_and_yield_to_the_most(
     capped, same = Boosted(fewest_rounds=500, rounds=30).tuned(ROWS, NOISE, folds, 600)
     assert 60 <= floored.rounds == capped.rounds < 80
     np.testing.assert_allclose(held, same)
+
+
+def test_folds_that_are_short_of_work_take_long_steps_but_the_final_fit_does_not(monkeypatch):
+    folds, trees = shuffled_folds(ROWS, 3), Boosted(fewest_rounds=300)
+    ample, _ = trees.tuned(ROWS, CURVED, folds, 600)
+    monkeypatch.setattr(boosted, "TRIAL_WORK", 100 * 1200 * 3)  # 100 rounds
+    short, _ = trees.tuned(ROWS, CURVED, folds, 600)
+    assert short.learning_rate == trees.learning_rate
+    assert short.rounds == pytest.approx(ample.rounds, abs=1)
+    assert short.rounds > 2 * trees.rounds
+
+
+def test_only_trees_without_a_trend_get_the_forests_larger_leaves(monkeypatch):
+    monkeypatch.setattr(forest, "SMALL_TABLE", 200)
+    both = Boosted(leaves=5, rounds=3), Boosted(leaves=5, rounds=3, trend=TunedRidge())
+    tuned = [each.tuned(ROWS, CURVED, shuffled_folds(ROWS, 3), 600)[0] for each in both]
+    assert [each.leaves for each in tuned] == [15, 5]
+
+
+def test_the_deep_trees_learn_a_condition_that_few_rows_have(auto):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(6, size=(4000, 4)), columns=list("abcd"), dtype=float)
+    is_rare = (rows == 5).all(axis=1)
+    target = rows.a + 20 * is_rare + 0.1 * rng.normal(size=4000)
+    assert 2 <= is_rare.sum() < 8
+
+    def at_rare_rows(name):
+        member = clone(auto.estimator.members[name])
+        return member.fit(rows, target).predict(rows[is_rare]).mean()
+
+    assert at_rare_rows("deep_trees") == pytest.approx(25, abs=1)
+    assert at_rare_rows("trees") < 20
 
 
 def test_the_forest_is_scikit_learns_extra_trees_in_any_unit():
