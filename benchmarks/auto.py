@@ -34,7 +34,9 @@ def scored(piece: Piece, settings: Settings) -> dict[str, float]:
     observed = piece.rows.context[TARGET].to_numpy()[piece.fold.test]
     with TemporaryDirectory() as folder:
         start = time.process_time()
-        fitting = Fitting(piece.rows, piece.fold.train, settings, 0, Cache(Path(folder)))
+        fitting = Fitting(
+            piece.rows, piece.fold.train, settings, settings.seed, Cache(Path(folder))
+        )
         values = fitting.test_values(piece.fold.test)
         found = fitting.calibrated[0].apply(fitting.model, values).columns
         seconds = time.process_time() - start

@@ -5,6 +5,8 @@ import pandas as pd
 from auto import scored
 from auto_tasks import pieces, planned
 
+from fieldlens import threads
+
 
 def rmse_by_station(model: str) -> pd.Series:
     plan = planned("dataset=beijing", f"model={model}")
@@ -13,7 +15,8 @@ def rmse_by_station(model: str) -> pd.Series:
 
 
 if __name__ == "__main__":
-    rmse = pd.DataFrame({model: rmse_by_station(model) for model in ("auto", "xgb")})
+    with threads.limited(1):
+        rmse = pd.DataFrame({model: rmse_by_station(model) for model in ("auto", "xgb")})
     ratios = rmse["auto"] / rmse["xgb"]
     print(rmse.assign(ratio=ratios).to_string(float_format="{:.4g}".format))
     print(f"auto / xgb: RMSE {np.exp(np.log(ratios).mean()):.3f} in geometric mean")
