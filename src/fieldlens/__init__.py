@@ -1,5 +1,6 @@
 """Fit, compare and explain regression models on field measurements."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,11 @@ if TYPE_CHECKING:
     from fieldlens.explainers.api import explain
 
 __all__ = ["Run", "UserError", "explain", "load_run", "run", "sweep"]
+
+# GNU OpenMP reads this as it loads. By default its threads spin 300 times as long while they wait
+# for each other, and a fit then takes many times as long if another program keeps a core busy.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 _HOMES = {
     **dict.fromkeys(["run", "sweep", "load_run"], "api.running"),

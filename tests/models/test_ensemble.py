@@ -20,7 +20,7 @@ from fieldlens.errors import TooFewRowsError, UserError
 from fieldlens.learning.model import fit
 from fieldlens.models import ensemble
 from fieldlens.models.column import Column
-from fieldlens.models.ensemble import Boosted, Ensemble, Forest, boosted, forest
+from fieldlens.models.ensemble import Boosted, Ensemble, Forest, boosted, forest, trials
 from fieldlens.models.ensemble.weights import held_out_errors, weights_for
 from fieldlens.models.linear import TunedRidge
 
@@ -315,6 +315,18 @@ def test_the_seed_fixes_it_on_any_threads_and_it_is_stored_plainly(auto, monkeyp
     np.testing.assert_allclose(*found, rtol=1e-9)
     assert "ridge_and_kriging" in model.estimator.members_
     np.testing.assert_allclose(predicted(stored_and_loaded(model), rows + 0.1), found[0], 1e-9)
+
+
+@pytest.mark.parametrize(("cells", "in_turn"), [(ROWS.size, False), (ROWS.size - 1, True)])
+def test_only_a_large_tables_members_take_turns(monkeypatch, cells, in_turn):
+    monkeypatch.setattr(trials, "SIDE_BY_SIDE_CELLS", cells)
+    budgets, plain = [], Boosted.fit
+    monkeypatch.setattr(
+        Boosted, "fit", lambda *call: budgets.append(threads.available()) or plain(*call)
+    )
+    with threads.limited(2):
+        Ensemble({name: Boosted(rounds=5) for name in "ab"}).fit(ROWS, CURVED)
+    assert budgets == [2 if in_turn else 1] * 2
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from fieldlens.models.ensemble.forest import Forest
 from fieldlens.models.ensemble.named import FrameRegressor
 from fieldlens.models.ensemble.recent import Recent
 from fieldlens.models.ensemble.tails import ShortTails
-from fieldlens.models.ensemble.trials import Trial, TrialRows
+from fieldlens.models.ensemble.trials import TrialRows
 from fieldlens.models.ensemble.weights import held_out_errors, weights_for
 from fieldlens.models.parameters import require_at_least
 
@@ -128,9 +128,8 @@ class Ensemble(FrameRegressor):
         self.tails_ = ShortTails.learn(X, spared=list(raw)) if is_log else ShortTails({})
         X = self.tails_(X)
         rows = self._trial_rows(X, y, inner_folds, times)
-        trials: dict[str, Trial] = {}
-        for name, member in self._usable({EASTING, NORTHING} <= set(X), times is not None).items():
-            trials[name] = rows.try_out(self._ready(member), list(trials.values()))
+        usable = self._usable({EASTING, NORTHING} <= set(X), times is not None)
+        trials = rows.try_out({name: self._ready(member) for name, member in usable.items()})
         scored = {name: each.errors for name, each in trials.items() if each.errors is not None}
         if not scored:
             notes = [f"{name}: {each.note}" for name, each in trials.items()]
@@ -140,7 +139,8 @@ class Ensemble(FrameRegressor):
         most = max(FEWEST_MEMBERS, round(self.effort * MEMBER_CELLS / X.size))
         weights = weights_for(errors, rows.fold_numbers, self.shrinkage, most)
         self.weights_ = {name: float(w) for name, w in zip(scored, weights, strict=True) if w}
-        self.members_ = {name: rows.final(trials[name], X, y) for name in self.weights_}
+        finals = rows.finals([trials[name] for name in self.weights_], X, y)
+        self.members_ = dict(zip(self.weights_, finals, strict=True))
         tested = rows.positions[rows.tested]
         summed = held_out_errors(errors, rows.fold_numbers, self.shrinkage, most)
         self.held_out_ = HeldOut(tested, rows.fold_numbers, y[tested] + summed)

@@ -40,7 +40,7 @@ class Boosted(FrameRegressor):
 
     An ensemble's inner folds choose between `fewest_rounds` and `rounds`. The lower limit matters
     where the level shifts between folds: there the mean can score best, by luck, and the trees
-    would stop before they have learned anything.
+    would stop before they have learned anything. The final fit takes at least twice their choice.
 
     With a `trend`, the trees fit what that regressor leaves, so the sum can extrapolate. Where
     the rows have coordinates, the trees also get them along `rotations` pairs of turned axes.

@@ -8,12 +8,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from fieldlens import threads
 from fieldlens.core import Estimator, Floats, Fold, Integers, sample_rows
 from fieldlens.errors import TooFewRowsError
 from fieldlens.learning import abilities
 from fieldlens.models.ensemble.members import Member
 
 HOPELESS = 2.0  # times the best RMSE so far, on the first fold that a member is tried on
+SIDE_BY_SIDE_CELLS = 5_000_000  # a larger table's members take turns, to spare memory
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,16 @@ class TrialRows:
     def _times_of(self, rows: Integers | slice) -> pd.Series | None:
         return None if self.times is None else self.times.iloc[self.positions[rows]]
 
-    def try_out(self, estimator: Estimator, rivals: Sequence[Trial]) -> Trial:
+    def try_out(self, members: dict[str, Estimator]) -> dict[str, Trial]:
+        """Those that tune themselves run side by side. Others are judged against earlier ones."""
+        alone = [name for name, member in members.items() if hasattr(member, "tuned")]
+        done = threads.map_fits(lambda name: self._checked(members[name], []), alone)
+        tuned, trials = dict(zip(alone, done, strict=True)), dict[str, Trial]()
+        for name, member in members.items():
+            trials[name] = tuned.get(name) or self._checked(member, list(trials.values()))
+        return trials
+
+    def _checked(self, estimator: Estimator, rivals: Sequence[Trial]) -> Trial:
         try:
             trial = self._trial(estimator, rivals)
         except TooFewRowsError:
@@ -78,7 +89,12 @@ class TrialRows:
             return Trial(estimator, note="its predictions are not finite")
         return trial
 
-    def final(self, trial: Trial, X: pd.DataFrame, y: Floats) -> Member:
+    def finals(self, trials: Sequence[Trial], X: pd.DataFrame, y: Floats) -> list[Member]:
+        if X.size > SIDE_BY_SIDE_CELLS:
+            return [self._final(trial, X, y) for trial in trials]
+        return threads.map_fits(lambda trial: self._final(trial, X, y), trials)
+
+    def _final(self, trial: Trial, X: pd.DataFrame, y: Floats) -> Member:
         """The member, fitted on all training rows. Any inner folds of its own stay the sample's."""
         folds = [Fold(self.positions[fold.train], self.positions[fold.test]) for fold in self.folds]
         return (
