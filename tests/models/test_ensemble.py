@@ -320,6 +320,7 @@ def test_the_seed_fixes_it_on_any_threads_and_it_is_stored_plainly(auto, monkeyp
 @pytest.mark.parametrize(("cells", "in_turn"), [(ROWS.size, False), (ROWS.size - 1, True)])
 def test_only_a_large_tables_members_take_turns(monkeypatch, cells, in_turn):
     monkeypatch.setattr(trials, "SIDE_BY_SIDE_CELLS", cells)
+    monkeypatch.setattr(ensemble, "weights_for", lambda *_: np.full(2, 0.5))
     budgets, plain = [], Boosted.fit
     monkeypatch.setattr(
         Boosted, "fit", lambda *call: budgets.append(threads.available()) or plain(*call)
