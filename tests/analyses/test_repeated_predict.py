@@ -7,6 +7,7 @@ import pytest
 from support import ROOT
 
 import fieldlens
+from fieldlens.analyses.predict import predict
 from fieldlens.cli import main
 from fieldlens.explainers.shap.methods import Shap
 from fieldlens.store.models import StoredModels
@@ -36,3 +37,11 @@ def test_explaining_shows_a_bar_and_its_blocks_change_no_value(folder, monkeypat
     printed = capsys.readouterr().out
     assert "explaining rows" in printed and f"{len(whole)}/{len(whole)}" in printed
     pd.testing.assert_frame_equal(pd.read_csv(out)[whole.columns], whole, check_names=False)
+
+
+def test_the_blocks_of_explained_rows_double_up_to_a_limit(folder, monkeypatch):
+    monkeypatch.setattr(Shap, "default_rows", lambda *_: 1)
+    rows, sizes = pd.read_csv(folder / "new.csv").sample(30, replace=True, random_state=0), []
+    run = fieldlens.load_run(folder)
+    predict(run, rows, explain=True, advance=lambda done, total: sizes.append(done))
+    assert sizes == [0, 1, 2, 4, 8, 8, 7]

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import gen_batches
 
 from fieldlens.analyses import before_drift, masts
 from fieldlens.analyses.forecasts import IssuedForecasts, without_unwanted
@@ -35,6 +34,8 @@ from fieldlens.tables.write import write_table
 from fieldlens.validation import build
 
 Advance = Callable[[int, int], None]  # gets the rows just explained, and how many there are in all
+
+BLOCK_GROWTH = 8  # the largest block of explained rows, as a multiple of the first
 
 
 @dataclass(frozen=True)
@@ -179,12 +180,17 @@ def explained(predictor: Predictor, inputs: pd.DataFrame, seed: int) -> pd.DataF
 def _blocks(
     predictor: Predictor, inputs: pd.DataFrame, total: int, advance: Advance
 ) -> Iterator[pd.DataFrame]:
-    """The rows, in blocks that take seconds to explain. Each is reported when it is done."""
-    size = Shap().default_rows(predictor.model.estimator, len(predictor.model.layout.features))
+    """The rows in blocks, each reported when it is done.
+
+    The first takes seconds to explain. Later ones grow, as each reads the model's trees anew.
+    """
+    first = Shap().default_rows(predictor.model.estimator, len(predictor.model.layout.features))
     advance(0, total)
-    for rows in gen_batches(len(inputs), size):
-        yield inputs.iloc[rows]
-        advance(rows.stop - rows.start, total)
+    start, size = 0, first
+    while len(block := inputs.iloc[start : start + size]):
+        yield block
+        advance(len(block), total)
+        start, size = start + size, min(2 * size, BLOCK_GROWTH * first)
 
 
 def predict_to_file(
