@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from support import ROOT, SMALL_AIR, finish, measurements, quick_run, start
 
 import fieldlens
+from fieldlens.analyses.predict import predict
 from fieldlens.cli import main
 from fieldlens.data.simulate import air, drive
 from fieldlens.errors import UserError
@@ -74,6 +75,25 @@ def test_flags(lagged, new_rows):
     assert list(found.lacks_history) == [True] + [False] * 5
     assert list(found.imputed_share * len(lagged.features)) == pytest.approx([3, 0, 1, 0, 0, 0])
     assert found.outside_applicability.iloc[-1] and not found.outside_applicability.all()
+
+
+@pytest.mark.parametrize("model", ["xgb", "knn", "auto"])
+def test_a_gap_is_flagged_where_it_matters_and_training_rows_seldom_had_it(model, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(300, 3)), columns=["vital", "patchy", "idle"])
+    rows["lon"], rows["lat"] = 5 + rng.random(300), 50 + rng.random(300)
+    rows["y"] = rows.vital + rows.patchy + 5 * (rows.lat - 50) + 0.1 * rng.normal(size=300)
+    rows.loc[::4, "patchy"] = np.nan
+    keys = ["dataset.target=y", "dataset.features=[vital,patchy,idle,lon,lat]", f"model={model}"]
+    keys += ["split=repeated_random", "split.repeats=1", "maps.enabled=false"]
+    run = quick_run(tmp_path, *keys, data=rows)
+    usual = {"vital": 0.0, "patchy": 0.0, "idle": 0.0, "lon": 5.5, "lat": 50.5}
+    new = pd.DataFrame([usual | {name: np.nan} for name in ("patchy", "idle", "vital", "lat")])
+    found = predict(run, new)
+    assert list(found.predictions.outside_applicability) == [False, False, True, True]
+    (message,) = (check.message for check in found.checks if check.code == "important_gaps")
+    place = "the place" if model == "auto" else "'lat'"
+    assert f"(2 here) lack 'vital' and {place}," in message
 
 
 def test_a_missing_column_and_an_unknown_group_are_named(lagged, new_rows):

@@ -198,3 +198,14 @@ def test_a_wider_table_of_site_details_is_not_the_header(tmp_path, padding):
     (file := tmp_path / "export.csv").write_text(f"{details}wind,rain,NO2{padding}\n{rows}")
     frame = read_path(str(file), Reading(), []).frame
     assert list(frame) == ["wind", "rain", "NO2"] and len(frame) == 40
+
+
+def test_exclude_takes_a_calendar_feature_by_the_name_that_a_run_shows():
+    features = loaded(TABLE).features
+    assert "Date_hour" in features
+    others = tuple(name for name in features if name != "Date_hour")
+    assert loaded(TABLE, exclude=["Date_hour"]).features == others
+    with pytest.raises(UserError, match=r"'Dote_hour'.*Date_hour"):
+        loaded(TABLE, exclude=["Dote_hour"])
+    own = loaded(TABLE.assign(rush_hour=RNG.random(60)), exclude=["rush_hour"])
+    assert own.features == features

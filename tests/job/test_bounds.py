@@ -79,7 +79,8 @@ def test_test_rows_neither_set_the_floor_nor_lift_it(tmp_path):
     frame.loc[350:, "y"] -= 3
     overrides = [*LINEAR, "dataset.features=[a,b]", "explainer=none"]
     run = quick_run(tmp_path, *overrides, data=frame)
-    assert run.predictions.predicted.min() == 0 and "in 1 of 2 fits" in run.info["bounds"]
+    assert run.predictions.predicted.min() == 0
+    assert "in 1 of 2 fits (not in the stored model)" in run.info["bounds"]
     assert "outside_bounds" in [check.code for check in run.checks]
     free = quick_run(tmp_path, *overrides, "dataset.bounds=[null,null]", data=frame)
     assert free.predictions.predicted.min() < 0 and free.info["bounds"] is None

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fieldlens.analyses import before_drift, masts
 from fieldlens.analyses.forecasts import IssuedForecasts, without_unwanted
-from fieldlens.analyses.unmeasured import is_unmeasured, left_blank
+from fieldlens.analyses.unmeasured import gap_checks, is_unmeasured, left_blank
 from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, TRANSMITTER, Dataset
 from fieldlens.data.join_options import FileKeys
 from fieldlens.data.merging import merged
@@ -75,14 +75,16 @@ def predict(
 
     if issued := forecast and IssuedForecasts.of(forecast, dataset, rejoined):
         dataset = issued.forecasts
-    unmeasured = pd.Series(False, dataset.table.index)
+    unmeasured, gaps = pd.Series(False, dataset.table.index), []
     for group, positions in _rows_of_each_model(dataset, stored).items():
         predictor = stored.kept(group)
         layout = predictor.model.layout
         _require_place(layout, dataset)
         inputs = model_inputs(dataset.take(positions), layout.features, layout.raw)
         checks += _unseen_categories(layout, inputs)
-        unmeasured.iloc[positions] = is_unmeasured(inputs, dataset).to_numpy()
+        is_blank = is_unmeasured(inputs, dataset).to_numpy()
+        unmeasured.iloc[positions] = is_blank
+        gaps.append(inputs.loc[~is_blank, list(predictor.relies_on)].isna())
         known, context = masts.known_masts(run, group), dataset.context.iloc[positions]
         checks += masts.on_new_masts(run, known, context)
         checks += abilities.input_checks(predictor.model.estimator, inputs)
@@ -98,6 +100,7 @@ def predict(
             parts.append(part)
     predictions = pd.concat(parts)
     checks += before_drift.drift_checks(predictions, dataset)
+    checks += gap_checks(pd.concat(gaps).eq(True))
     predictions = before_drift.evened(predictions).loc[stand_ins]
     if issued:
         predictions, blanks = issued.completed(predictions), issued.checks

@@ -1,9 +1,11 @@
-"""New rows that hold no measurement, for which a model could only guess."""
+"""New rows that lack some or all measurements, for which a model could only guess."""
+
+from collections.abc import Iterator
 
 import pandas as pd
 
-from fieldlens.data.dataset import Dataset
-from fieldlens.errors import Check
+from fieldlens.data.dataset import EASTING, NORTHING, Dataset
+from fieldlens.errors import Check, listing
 
 
 def is_unmeasured(inputs: pd.DataFrame, dataset: Dataset) -> pd.Series:
@@ -19,6 +21,21 @@ def is_unmeasured(inputs: pd.DataFrame, dataset: Dataset) -> pd.Series:
         if len(sensors.columns):
             return sensors.isna().all(axis=1)
     return pd.Series(False, inputs.index)
+
+
+def gap_checks(gaps: pd.DataFrame) -> Iterator[Check]:
+    """`gaps` is a mask of rows × the features that the model relies on."""
+    if count := int(gaps.any(axis=1).sum()):
+        names = [
+            "the place" if name in (EASTING, NORTHING) else f"'{name}'"
+            for name in gaps.columns[gaps.any()]
+        ]
+        yield Check(
+            "important_gaps",
+            f"Some rows ({count:,} here) lack {listing(dict.fromkeys(names))}, which the model "
+            "relies on and training rows seldom lacked. They may be far off, even beyond their "
+            "intervals, so they are flagged outside_applicability.",
+        )
 
 
 def blanked(predictions: pd.DataFrame, rows: pd.Series) -> pd.DataFrame:

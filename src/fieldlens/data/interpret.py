@@ -6,7 +6,12 @@ import pandas as pd
 
 from fieldlens.data import places, times
 from fieldlens.data.columns import conversion, directions, leaks, screening, sentinels
-from fieldlens.data.columns.calendar_features import calendar_of, restating, with_calendar
+from fieldlens.data.columns.calendar_features import (
+    calendar_of,
+    restating,
+    with_calendar,
+    without_excluded,
+)
 from fieldlens.data.dataset import Dataset
 from fieldlens.data.places import fixes
 from fieldlens.data.recipe import Recipe, SourceColumn
@@ -62,6 +67,7 @@ def interpret(
         others = table[[name for name in chosen if not roles.of(name)]]
         left_out |= dict.fromkeys(restating(others, local, time_parts), "repeats the time")
         chosen = [name for name in chosen if name not in left_out]
+    calendar = without_excluded(calendar, spec, list(cells))
     columns = [
         _column(table.get(name, cells[name]), kinds[name], roles, left_out.get(name))
         for name in cells

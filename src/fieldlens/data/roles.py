@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from fieldlens.data.places import Place
 from fieldlens.data.places.finding import PlaceFinder
-from fieldlens.data.spec import NONE, DatasetSpec, listed
+from fieldlens.data.spec import NONE, CalendarPart, DatasetSpec, listed
 from fieldlens.data.times.columns import TimeColumns, declared_time
 from fieldlens.data.times.finding import time_options, with_repeats
-from fieldlens.errors import Check, Doubt, UnclearFileError, UserError, match_name
+from fieldlens.errors import Check, Doubt, UnclearFileError, UserError, folded, match_name
 from fieldlens.tables.cells import among
 from fieldlens.tables.columns import RawTable
 from fieldlens.tables.formats.grid import SHEET
@@ -64,6 +65,19 @@ def column_named(wanted: object, columns: Iterable[str], key: str) -> str:
     return same[0] if len(same) == 1 else match_name(wanted, columns, f"dataset.{key}")
 
 
+def excluded_calendar(spec: DatasetSpec, columns: list[str]) -> list[str]:
+    """The names in `exclude` that are no columns, and end like a calendar feature's."""
+    ends = tuple(f"_{part}" for part in get_args(CalendarPart))
+    names = (name for name in map(str, spec.exclude) if name.endswith(ends))
+    return [name for name in names if folded(name) not in map(folded, columns)]
+
+
+def excluded_columns(spec: DatasetSpec, columns: list[str]) -> list[str]:
+    calendar = excluded_calendar(spec, columns)
+    names = (name for name in spec.exclude if name not in calendar)
+    return list(dict.fromkeys(column_named(name, columns, "exclude") for name in names))
+
+
 def declared_roles(spec: DatasetSpec, columns: list[str]) -> Roles:
     def named(wanted: Iterable[object], key: str) -> list[str]:
         return list(dict.fromkeys(column_named(name, columns, key) for name in wanted))
@@ -78,7 +92,7 @@ def declared_roles(spec: DatasetSpec, columns: list[str]) -> Roles:
     roles = Roles(
         target=column_named(spec.target, columns, "target"),
         features=None if spec.features is None else named(spec.features, "features"),
-        excluded=named(spec.exclude, "exclude"),
+        excluded=excluded_columns(spec, columns),
         categorical=named(spec.categorical, "categorical"),
         group=named(listed(group), "group"),
         time=named(listed(spec.time), "time"),

@@ -63,7 +63,10 @@ def describe_bounds(plan: Plan) -> str | None:
     if given:
         return f"{kept}, by dataset.bounds."
     where = f" in {fits[bounds]:,} of {fits.total():,} fits" if len(fits) > 1 else ""
-    floor, ceiling = "are never negative", "pile up on their highest value"
+    if where and len(plan.members) == 1:
+        is_stored = Bounds.of(given, _target(plan)) == bounds
+        where += f" ({'also' if is_stored else 'not'} in the stored model)"
+    floor, ceiling = "reach towards zero but not below it", "pile up on their highest value"
     shown = [floor] * (bounds.low == 0) + [ceiling] * (bounds.high < np.inf)
     return (
         f"{kept}{where}, as the training targets {' and '.join(shown)}. "

@@ -14,7 +14,7 @@ from fieldlens.config.settings import Settings
 from fieldlens.core import Fold, checksum, hash_frames
 from fieldlens.data.dataset import EASTING, GROUP, NO_GROUP, PLACE, Dataset, IfKnown
 from fieldlens.data.load import load
-from fieldlens.data.roles import column_named
+from fieldlens.data.roles import excluded_columns
 from fieldlens.data.rows import keep_rows
 from fieldlens.errors import Check, UserError, listing
 from fieldlens.explainers.method import Method
@@ -178,7 +178,7 @@ def _inputs(dataset: Dataset, settings: Settings) -> tuple[pd.DataFrame, tuple[s
 def _offers_place(dataset: Dataset, settings: Settings) -> bool:
     """Whether a model that can do without coordinates gets them: they vary and are not excluded."""
     context, columns = dataset.context, [each.name for each in dataset.recipe.columns]
-    excluded = {column_named(name, columns, "exclude") for name in settings.dataset.exclude}
+    excluded = set(excluded_columns(settings.dataset, columns))
     if excluded & set(dataset.recipe.coordinates) or EASTING not in context:
         return False
     models = context[GROUP] if settings.per_group else np.zeros(len(context))

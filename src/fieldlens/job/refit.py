@@ -11,7 +11,7 @@ from fieldlens.data.dataset import ISSUED, TIME
 from fieldlens.errors import Check, TooFewRowsError, cause_of
 from fieldlens.job.fitting import Fitting, Task
 from fieldlens.learning import abilities
-from fieldlens.learning.applicability import Applicability, TrainingRange
+from fieldlens.learning.applicability import Applicability, TrainingRange, relied_on
 from fieldlens.learning.drift import FOLLOWS_DRIFT, Drift
 from fieldlens.learning.predictor import Predictor
 from fieldlens.splits.by_rows import RowBlock
@@ -51,7 +51,8 @@ class Refit(Task):
 
     def _predictor(self) -> Predictor:
         fitting = self.fitting()
-        return _predictor_of(fitting, Applicability.learn(fitting.training, self.weights))
+        area = Applicability.learn(fitting.training, self.weights)
+        return _predictor_of(fitting, area, self.weights)
 
     def _before(self, drift: Drift) -> Predictor:
         """A fit to the whole period, as under `split=time_block`, with the time as a feature."""
@@ -70,10 +71,13 @@ class Refit(Task):
             with suppress(TooFewRowsError):
                 fitting = self.last_fold.fitting()  # its stages come from the cache
                 area = TrainingRange.of(fitting.training.values, fitting.model.layout)
-                save_predictor(self.folder, f"{self.index}{SCORED}", _predictor_of(fitting, area))
+                predictor = _predictor_of(fitting, area, self.weights)
+                save_predictor(self.folder, f"{self.index}{SCORED}", predictor)
 
 
-def _predictor_of(fitting: Fitting, area: Applicability | TrainingRange) -> Predictor:
+def _predictor_of(
+    fitting: Fitting, area: Applicability | TrainingRange, weights: Floats | None
+) -> Predictor:
     (calibration, _), values = fitting.calibrated, fitting.training.values
     stored_rows = int(np.clip(STORED_SAMPLE_CELLS / max(1, values.shape[1]), *STORED_SAMPLE_ROWS))
     if calibration.threshold is None:  # only a probability of exceeding it needs the errors
@@ -84,6 +88,7 @@ def _predictor_of(fitting: Fitting, area: Applicability | TrainingRange) -> Pred
         model=fitting.model,
         imputation=fitting.imputation,
         applicability=area,
+        relies_on=relied_on(fitting.rows.inputs.iloc[fitting.kept], weights),
         sample=sample_rows(values, stored_rows, fitting.seed),
         n_train=len(values),
         drift=Drift.of(context.iloc[fitting.kept]) if drifts else None,

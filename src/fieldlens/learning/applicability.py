@@ -28,6 +28,7 @@ BLOCK_ROWS = 20_000
 MANY_ROWS = 5000  # fewer do not repay loading a kernel
 MOST_EMBEDDED_LEVELS = 32  # a larger category is compared by its codes, with no column for a level
 PAIRS_AT_ONCE = 2**21
+RELIED_WEIGHT, RARE_GAPS = 0.25, 0.05  # of the largest importance; of the training rows
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,12 @@ class TrainingRange:
 
     def outside(self, values: Floats) -> np.ndarray:
         return np.asarray(((values < self.low) | (values > self.high)).any(axis=1))
+
+
+def relied_on(inputs: pd.DataFrame, weights: Floats | None) -> tuple[str, ...]:
+    """The important features that training rows seldom lacked. No score describes a gap in one."""
+    is_relied = (inputs.isna().mean() < RARE_GAPS) & (_usable(weights) >= RELIED_WEIGHT)
+    return tuple(inputs.columns[is_relied])
 
 
 def _folds(sample: Training) -> Sequence[Fold]:

@@ -20,6 +20,7 @@ class Predictor(Calibration):
     model: Model
     imputation: GapFiller | None = None
     applicability: Applicability | TrainingRange
+    relies_on: tuple[str, ...] = ()  # a row that lacks one of these features is outside that area
     sample: Floats  # training values: the background of explanations, and a probe after loading
     n_train: int = 0  # how many rows the sample was taken from, where that is known
     drift: Drift | None = None  # only if the model follows one
@@ -49,7 +50,9 @@ class Predictor(Calibration):
         """`inputs` has a column for each of the layout's features."""
         values = self.values(inputs)
         predictions = self.apply(self.model, values).columns
+        gaps = inputs[list(self.model.layout.features)].isna()
+        lacks_much = gaps[list(self.relies_on)].to_numpy().any(axis=1)
         return predictions.set_axis(inputs.index).assign(
-            imputed_share=inputs[list(self.model.layout.features)].isna().mean(axis=1),
-            outside_applicability=self.applicability.outside(values),
+            imputed_share=gaps.mean(axis=1),
+            outside_applicability=self.applicability.outside(values) | lacks_much,
         )

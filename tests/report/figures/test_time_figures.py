@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from support import quick_run
 
 from fieldlens.evaluate.drift import by_period, on_drift
-from fieldlens.report.figures.accuracy import cycles
+from fieldlens.report.figures.accuracy import cycles, overview
 from fieldlens.report.figures.effects import wind
 from fieldlens.store.run import Run
 
@@ -64,3 +64,28 @@ def test_a_sensor_that_drifted_before_the_test_period_is_named():
     (check,) = on_drift(errors, TIMES[:500])
     assert f"stays near {errors.mean():+.3g}" in check.message
     assert not list(on_drift(errors + 2.5, TIMES[:500]))
+
+
+def over_time(folder, times):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"at": times, "x": rng.normal(size=len(times))})
+    rows["y"] = rows.x + rng.normal(size=len(times))
+    keys = ["dataset.target=y", "dataset.features=[x]", "model=linear", "explainer=none"]
+    run = quick_run(folder, *keys, "split=temporal", "intervals=conformal", data=rows)
+    return run, next(overview.time_series(run))
+
+
+def test_the_line_over_time_stops_at_a_gap_and_a_lone_row_is_marked(tmp_path):
+    times = pd.concat([TIMES[:450], TIMES[[600]], TIMES[800:849]], ignore_index=True)
+    axes = over_time(tmp_path, times)[1].figure.axes[0]
+    assert np.isnan(axes.lines[1].get_ydata()).sum() == 2
+    assert list(pd.to_datetime(axes.lines[2].get_xdata())) == [TIMES[600]]
+    assert len(axes.collections[1].get_segments()) == 1
+
+
+def test_rows_that_share_a_time_are_shown_by_their_mean(tmp_path):
+    run, drawn = over_time(tmp_path, TIMES[:50].repeat(10).to_numpy())
+    means = run.predictions.groupby(run.predictions.row // 10)[["observed", "predicted"]].mean()
+    axes = drawn.figure.axes[0]
+    np.testing.assert_allclose([line.get_ydata() for line in axes.lines[:2]], means.T)
+    assert "their mean" in drawn.caption and not axes.collections

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from fieldlens.data.roles import Roles
+from fieldlens.data.roles import Roles, column_named, excluded_calendar
 from fieldlens.data.spec import DatasetSpec
 from fieldlens.data.times import Timing, calendar_part
 from fieldlens.data.times.periods import period_of
@@ -34,6 +34,14 @@ def calendar_of(
                 if values.min() < values.max() and feature not in table:
                     calendar[feature] = [name, part]
     return calendar
+
+
+def without_excluded(
+    calendar: dict[str, list[str]], spec: DatasetSpec, columns: list[str]
+) -> dict[str, list[str]]:
+    names = excluded_calendar(spec, columns)
+    excluded = {column_named(name, [*calendar, *columns], "exclude") for name in names}
+    return {feature: source for feature, source in calendar.items() if feature not in excluded}
 
 
 def with_calendar(

@@ -12,7 +12,7 @@ from fieldlens.analyses.normalise import Normalise
 from fieldlens.analyses.normalise.blocks import AFTER
 from fieldlens.analyses.normalise.series import NORMALISED, OBSERVED, WEATHER
 from fieldlens.data.dataset import GROUP, TIME
-from fieldlens.report.dates import date_ticks
+from fieldlens.report.dates import broken, date_ticks
 from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.marks import legend_above, name_panel, shared_legend, short, zero_line
 from fieldlens.report.palette import BLUE, GREY, ORANGE, RED, SKY
@@ -22,7 +22,6 @@ from fieldlens.store.table_names import NETWORK
 
 PALE = "#B5B5B5"
 MOST_PANELS, MOST_LINES = 12, 40
-GAP = 2.5  # usual steps between blocks, beyond which a line is broken
 
 
 @dataclass(frozen=True)
@@ -55,15 +54,8 @@ def _time_axis(run: Run, axes: Axes) -> None:
         axes.axvline(date, color=GREY, linewidth=0.8, linestyle=":")
 
 
-def _broken(blocks: pd.DataFrame) -> pd.DataFrame:
-    """With a blank line in each long gap, so that no line is drawn across it."""
-    steps = blocks[TIME].diff()
-    gaps = (blocks[TIME] - steps / 2)[steps > GAP * steps.median()]
-    return pd.concat([blocks, gaps.to_frame()]).sort_values(TIME)
-
-
 def _series(run: Run, axes: Axes, blocks: pd.DataFrame) -> None:
-    blocks = _broken(blocks)
+    blocks = broken(blocks)
     for name, colour, width in [(OBSERVED, PALE, 0.8), (NORMALISED, BLUE, 1.4)]:
         axes.plot(blocks[TIME], blocks[name], ".-", color=colour, lw=width, ms=width, label=name)
     _time_axis(run, axes)

@@ -1,15 +1,17 @@
 """How near the held-out predictions are to the measurements."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from fieldlens.data.dataset import TIME, local_times
 from fieldlens.evaluate.baselines import IN_WORDS, better_baseline
 from fieldlens.evaluate.headline import LEAST_GROUP_ROWS
 from fieldlens.evaluate.scores import directions, labels
-from fieldlens.report.dates import date_ticks
+from fieldlens.report.dates import broken, date_ticks
 from fieldlens.report.figures import Drawings, needs
 from fieldlens.report.figures.marks import legend_above, name_lines, short, zero_line
 from fieldlens.report.palette import BLUE, GREY, ORANGE
@@ -19,6 +21,8 @@ from fieldlens.store.run import Run
 MOST_GROUPS = 24  # in one figure
 MOST_SERIES = 3
 SERIES_POINTS = 1500
+SHARED_TIMES = 0.1  # of the rows: with more, the table is a panel of sites or samples
+UNSEEN_GAP = 0.01  # of a panel's width
 SHEET = (
     *("rmse", "mae", "mape", "r2", "skill"),
     *("rmse_persistence", "rmse_seasonal"),  # of a forecast
@@ -86,20 +90,33 @@ def timed_predictions(run: Run) -> pd.DataFrame | None:
 @needs(timed_predictions)
 def time_series(run: Run, rows: pd.DataFrame) -> Drawings:
     groups = rows["group"].value_counts().index[:MOST_SERIES].sort_values()
+    caption = f"The last held-out times (up to {SERIES_POINTS:,}) of the groups that have most."
+    if rows.duplicated(["group", TIME]).mean() > SHARED_TIMES:
+        caption += " Rows that share a time are shown by their mean, which has no interval."
+        rows = rows.drop(columns=["lower", "upper"], errors="ignore")
+    columns = rows.columns.intersection(["observed", "predicted", "lower", "upper"])
     figure, grid = panels(len(groups), columns=1, width=8, height=2.2)
     for axes, group in zip(grid, groups, strict=True):
-        series = rows[rows["group"] == group].sort_values(TIME).tail(SERIES_POINTS)
-        if "lower" in series:
-            band = series[TIME], series["lower"], series["upper"]
-            axes.fill_between(*band, color=ORANGE, alpha=0.25, lw=0)
-        axes.plot(series[TIME], series["observed"], ".", ms=2.5, color=BLUE, label="observed")
-        axes.plot(series[TIME], series["predicted"], lw=0.7, color=ORANGE, label="predicted")
-        date_ticks(axes.xaxis)
+        series = rows[rows["group"] == group].groupby(TIME)[columns].mean().tail(SERIES_POINTS)
+        _draw_series(axes, broken(series.reset_index(), UNSEEN_GAP))
         axes.set_ylabel(label(run, run.target))
         axes.set_title(short(group) if len(run.group_scores) > 1 else "", loc="left")
     legend_above(grid[0], markerscale=3)
-    caption = f"The last held-out rows (up to {SERIES_POINTS:,}) of the groups that have most."
     yield ReportFigure("time_series", "Over time", caption, figure, columns=[TIME, run.target])
+
+
+def _draw_series(axes: Axes, series: pd.DataFrame) -> None:
+    """A time between two gaps has no line or band, so it gets marks of its own."""
+    predicted = series["predicted"]
+    lone = series[predicted.shift(1).isna() & predicted.shift(-1).isna() & predicted.notna()]
+    if "lower" in series:
+        pale: dict[str, Any] = {"color": ORANGE, "alpha": 0.25}
+        axes.fill_between(series[TIME], series["lower"], series["upper"], lw=0, **pale)
+        axes.vlines(lone[TIME], lone["lower"], lone["upper"], lw=3, **pale)
+    axes.plot(series[TIME], series["observed"], ".", ms=2.5, color=BLUE, label="observed")
+    axes.plot(series[TIME], predicted, lw=0.7, color=ORANGE, label="predicted")
+    axes.plot(lone[TIME], lone["predicted"], "_", ms=4, color=ORANGE)
+    date_ticks(axes.xaxis)
 
 
 def scores_by_group(run: Run) -> Drawings:
