@@ -37,6 +37,13 @@ def test_no_better_than_the_mean_and_the_gap_to_training(healthy, tmp_path):
     assert "train_test_gap" in fired(tmp_path, healthy.assign(y=noise()), "model=xgb")
 
 
+def test_a_target_of_many_magnitudes_is_pointed_to_the_log(healthy, tmp_path):
+    wide = healthy.assign(y=np.exp(2 * healthy.a / healthy.a.std() + noise(0.3)))
+    assert "dataset.transform=log" in fired(tmp_path, wide)["wide_target"]
+    assert "wide_target" not in fired(tmp_path, wide, "dataset.transform=log")
+    assert "wide_target" not in fired(tmp_path, wide.assign(a=wide.y * (1 + noise(1e-4))))
+
+
 def test_a_leak_that_no_single_column_shows(healthy, tmp_path):
     assert "likely_leak" in fired(tmp_path, healthy.assign(y=healthy.a + healthy.c + 9))
 

@@ -146,3 +146,26 @@ def test_widths_have_no_steps_and_each_band_holds_its_share():
     np.testing.assert_allclose(*either_side)
     held = pd.Series(errors <= margins.at(output)).groupby(np.searchsorted(margins.edges, output))
     np.testing.assert_allclose(held.mean(), 0.9, atol=0.003)
+
+
+@pytest.mark.parametrize("growth", [0, 1, -1])
+def test_a_small_tables_intervals_hold_at_both_ends_of_the_prediction(growth):
+    rng, folds, covered = np.random.default_rng(0), np.repeat(np.arange(3), 40), []
+
+    def size(output):
+        return 1 + 0.7 * growth * output
+
+    for _ in range(200):
+        output = rng.uniform(-1, 1, 120)
+        errors = np.abs(rng.normal(0, size(output)))
+        margins = Intervals(kind="auto", level=0.9).margins(output, errors, folds)
+        ends = np.array([-0.75, 0.75])
+        covered.append(2 * stats.norm.cdf(margins.at(ends) / size(ends)) - 1)
+    # One width for all rows would hold 100% at one end and 76% at the other.
+    assert np.mean(covered, axis=0) == pytest.approx([0.9, 0.9], abs=0.06)
+
+
+def test_a_short_series_has_one_width():
+    output = np.linspace(1, 10, 120)
+    margins = Intervals(kind="auto").margins(output, output, np.repeat(np.arange(3), 40), True)
+    assert np.ptp(margins.at(output)) == 0

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.core import Floats
+from fieldlens.data.transforms import Transform
 from fieldlens.errors import Check, listing, percent
 from fieldlens.features.layout import Layout
 from fieldlens.features.weather import TREND
@@ -20,6 +21,7 @@ STRONG_CORRELATION = 0.9
 MATERIAL_SHARE = 0.05  # of importance
 MOST_OUTSIDE = 0.05  # of test rows
 COVERAGE_SLACK = 0.03
+WIDE_RATIO, MOST_RELATIVE_MISS = 100, 0.5  # of the 95th percentile to the 5th; of the small values
 CORRELATION_ROWS = 5000
 
 
@@ -79,6 +81,21 @@ def on_zeros(metrics: Mapping[str, float], predictions: pd.DataFrame) -> Iterato
         yield Check(
             "mape_skips_zeros",
             f"MAPE leaves out {zeros:,} test rows whose target is zero. Prefer MAE or NMGE.",
+        )
+
+
+def on_magnitudes(predictions: pd.DataFrame, transform: Transform) -> Iterator[Check]:
+    observed = predictions["observed"]
+    low, high = observed.quantile([0.05, 0.95])
+    if transform != "none" or observed.min() <= 0 or high < WIDE_RATIO * low:
+        return
+    small = predictions[observed <= observed.median()]
+    if (miss := (small["predicted"] / small["observed"] - 1).abs().median()) > MOST_RELATIVE_MISS:
+        yield Check(
+            "wide_target",
+            f"The target runs from about {low:,.4g} to {high:,.4g}, and the fit serves its large "
+            f"values: the smaller half are typically off by {miss:.0%}. If relative errors matter, "
+            "set dataset.transform=log.",
         )
 
 

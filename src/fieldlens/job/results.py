@@ -84,6 +84,7 @@ def store_outcomes(
         times = predictions["row"].map(plan.dataset.context[TIME])
         writer.add(on_drift(predictions["predicted"] - predictions["observed"], times))
     writer.add(checks.on_zeros(metrics, predictions))
+    writer.add(checks.on_magnitudes(predictions, plan.settings.dataset.transform))
     if first is not None:
         writer.add(checks.on_correlation(plan.inputs, first, plan.dataset.sources, setup))
     writer.add(checks.on_range(tables["outside_range"].groupby("feature")["share"].mean(), first))

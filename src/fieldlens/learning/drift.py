@@ -13,9 +13,10 @@ from fieldlens.features.weather import TREND
 LATEST_SHARE = 0.1  # of a group's training rows: the model holds from their start
 FOLLOWS_DRIFT = Check(
     "follows_drift",
-    "The relation changed during the measured period, so the model leans on the latest rows. Its "
-    "scores and explanations are for what follows them. For those of the whole period, fit again "
-    "with split=time_block.",
+    "The relation changed during the measured period, so a scored or the stored model leans on the "
+    "latest rows. Its scores and explanations are for what follows them. If the change is a "
+    "season's, it will not hold for the next season. For the whole period, fit again with "
+    "split=time_block.",
 )
 
 

@@ -1,7 +1,7 @@
 """Prediction intervals, calibrated on a model's errors on inner folds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -21,6 +21,8 @@ from fieldlens.learning.out_of_fold import HeldOut, cross_predict
 MOST_BANDS = 5
 LEAST_BAND_ROWS = 300
 SHUFFLES = 20
+LEAST_SLOPE_ROWS, NARROWEST = 15, 0.25  # of the mean width
+SLOPE_DOUBT = 10  # the square of the t statistic at which half of a slope is believed
 ADJUSTMENTS = 12  # of the bands' widths, each of which reaches into its neighbours
 
 
@@ -172,9 +174,15 @@ class Intervals:
 
         This is Mondrian conformal regression (Boström and Johansson, 2020). Steps between the bands
         would show as blotches on a map, so the widths are joined by lines, and adjusted until each
-        band holds the level's share of its errors again.
+        band holds the level's share of its errors again. Too few rows for two bands give one line.
         """
         edges = _band_edges(output, max(LEAST_BAND_ROWS, 2 * self.rows_needed))
+        # A later period may lie at any level, so its few errors are not trusted with a slope.
+        if not (len(edges) or later) and (slope := _sloped(output, errors)):
+            usual = slope.at(output)
+            factor = self._quantile(errors / usual)
+            factor *= self._allowance(errors, factor * usual, folds, later)
+            return replace(slope, half_widths=factor * slope.half_widths)
         band = np.searchsorted(edges, output)
         bands = [np.flatnonzero(band == each) for each in range(len(edges) + 1)]
         centres = np.array([np.median(output[rows]) for rows in bands])
@@ -219,6 +227,18 @@ class Intervals:
     def _quantile(self, errors: Floats) -> float:
         rank = math.ceil(round((len(errors) + 1) * self.level, 6))
         return float(np.sort(errors)[rank - 1])
+
+
+def _sloped(output: Floats, errors: Floats) -> Margins | None:
+    """The errors' relative size, as a line in the prediction. A doubtful slope is flattened."""
+    if len(errors) < LEAST_SLOPE_ROWS or not (np.ptp(output) and np.ptp(errors)):
+        return None
+    correlation = np.corrcoef(output, errors)[0, 1]
+    evidence = len(errors) * correlation**2
+    believed = evidence / (evidence + SLOPE_DOUBT * (1 - correlation**2))
+    slope = believed * correlation * errors.std() / output.std() / errors.mean()
+    ends = np.array([output.min(), output.max()])
+    return Margins(np.empty(0), np.fmax(1 + slope * (ends - output.mean()), NARROWEST), ends)
 
 
 def _band_edges(output: Floats, band_rows: int) -> Floats:

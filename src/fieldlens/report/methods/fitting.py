@@ -104,7 +104,7 @@ def uncertainty(run: Run) -> Iterator[str]:
         few = ", or by Student's t where they were too few" if intervals.kind == "auto" else ""
         yield (
             f"{level} were set by conformal prediction from {errors}, in up to five bands of the "
-            f"prediction [@bostrom2020]{few}."
+            f"prediction [@bostrom2020] (on few rows, with a width at most linear in it){few}."
         )
     elif "lower" in columns:
         is_raw = run.manifest.format_version == 1 or any(
