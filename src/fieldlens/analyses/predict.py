@@ -35,8 +35,6 @@ from fieldlens.validation import build
 
 Advance = Callable[[int, int], None]  # gets the rows just explained, and how many there are in all
 
-BLOCK_GROWTH = 8  # the largest block of explained rows, as a multiple of the first
-
 
 @dataclass(frozen=True)
 class Predicted:
@@ -174,7 +172,8 @@ def explained(predictor: Predictor, inputs: pd.DataFrame, seed: int) -> pd.DataF
     names = [f"{prefix}: {name}" for name in variables.names]
     parts = variables.summed(attributions.values)
     # The base takes up what the bounds changed, so that the columns add up to the prediction.
-    base = attributions.base + predictor.apply(model, rows).clipped_by
+    output = attributions.base + parts.sum(axis=1)
+    base = attributions.base + (predictor.bounds.clip_output(output, model.transform) - output)
     values = np.column_stack([base, parts])
     details = {f"attribution_{name}": detail for name, detail in attributions.details.items()}
     return pd.DataFrame(values, inputs.index, [f"{prefix} base", *names]).assign(**details)
@@ -183,17 +182,12 @@ def explained(predictor: Predictor, inputs: pd.DataFrame, seed: int) -> pd.DataF
 def _blocks(
     predictor: Predictor, inputs: pd.DataFrame, total: int, advance: Advance
 ) -> Iterator[pd.DataFrame]:
-    """The rows in blocks, each reported when it is done.
-
-    The first takes seconds to explain. Later ones grow, as each reads the model's trees anew.
-    """
-    first = Shap().default_rows(predictor.model.estimator, len(predictor.model.layout.features))
+    """The rows in blocks that take seconds to explain, each reported when it is done."""
+    size = Shap().default_rows(predictor.model.estimator, len(predictor.model.layout.features))
     advance(0, total)
-    start, size = 0, first
-    while len(block := inputs.iloc[start : start + size]):
-        yield block
+    for start in range(0, len(inputs), size):
+        yield (block := inputs.iloc[start : start + size])
         advance(len(block), total)
-        start, size = start + size, min(2 * size, BLOCK_GROWTH * first)
 
 
 def predict_to_file(

@@ -126,7 +126,7 @@ def _predict(options: argparse.Namespace) -> None:
     print(f"Wrote {len(predictions):,} predictions of {run.target} to {options.out}")
     for flag, count in predictions.select_dtypes(bool).sum().items():
         if count:
-            print(f"{count:,} rows are flagged {flag}.")
+            print(f"{count:,} {'row is' if count == 1 else 'rows are'} flagged {flag}.")
 
 
 def _export(options: argparse.Namespace) -> None:

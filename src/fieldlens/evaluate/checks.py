@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fieldlens.core import Floats
+from fieldlens.data.dataset import PLACE
 from fieldlens.data.transforms import Transform
 from fieldlens.errors import Check, listing, percent
 from fieldlens.features.layout import Layout
@@ -43,6 +44,11 @@ def either(*options: str | bool) -> str:
     """The options that are not False, as "a, b, or c"."""
     *first, last = (option for option in options if isinstance(option, str))
     return f"{', '.join(first)}, or {last}" if first else last
+
+
+def _named(feature: str) -> str:
+    """The axes of the place are no columns of the user's file."""
+    return f"the place's {feature}" if feature in PLACE else f"'{feature}'"
 
 
 def on_scores(metrics: Mapping[str, float], setup: Setup) -> Iterator[Check]:
@@ -140,7 +146,7 @@ def on_correlation(
     numeric = rows[important].select_dtypes("number")
     matrix = numeric.iloc[:: max(len(rows) // CORRELATION_ROWS, 1)].corr("spearman")
     pairs = [
-        f"'{first}' and '{second}' (ρ = {matrix.loc[first, second]:.2f})"
+        f"{_named(first)} and {_named(second)} (ρ = {matrix.loc[first, second]:.2f})"
         for position, first in enumerate(matrix)
         for second in matrix.columns[position + 1 :]
         if abs(matrix.loc[first, second]) > STRONG_CORRELATION
@@ -170,7 +176,7 @@ def on_range(outside: pd.Series, shares: pd.Series | None) -> Iterator[Check]:
     if shares is not None:
         outside = outside[shares.reindex(outside.index) >= MATERIAL_SHARE]
     if len(beyond := outside[outside > MOST_OUTSIDE].nlargest(3)):
-        listed = ", ".join(f"'{name}' ({share:.0%})" for name, share in beyond.items())
+        listed = ", ".join(f"{_named(name)} ({share:.0%})" for name, share in beyond.items())
         yield Check(
             "outside_training_range",
             f"Test rows lie outside the training range of {listed}. The model extrapolates there: "

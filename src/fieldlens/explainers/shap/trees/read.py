@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.ensemble import (
@@ -17,6 +18,7 @@ from fieldlens.core import Estimator, Floats
 from fieldlens.explainers.shap.columns import NotCoveredError
 from fieldlens.explainers.shap.trees.ensemble import TreeEnsemble
 from fieldlens.learning.abilities import has_tree_outputs, is_lightgbm, is_ngboost, is_xgboost
+from fieldlens.models.restored import RestoredLightGBM
 from fieldlens.models.tree_sum import TreeSum, tree_of
 
 SCIKIT_LEARN = (
@@ -28,6 +30,8 @@ SCIKIT_LEARN = (
 )
 # Words in an objective or a loss whose trees add up to something other than the prediction.
 LINKED = ("poisson", "gamma", "tweedie", "logistic", "survival", "entropy")
+# These models never change, and are explained block by block.
+_PARSED = WeakKeyDictionary[RestoredLightGBM, TreeEnsemble]()
 
 
 def used_booster(estimator: Estimator) -> Any:
@@ -74,6 +78,10 @@ def read(estimator: Estimator, output: str = "mean") -> TreeEnsemble:
     """The trees behind an output. A model can hold surprises: check their sum against it."""
     if has_tree_outputs(estimator):
         return TreeEnsemble.of(estimator.tree_outputs()[output], np.float32)
+    if isinstance(estimator, RestoredLightGBM):
+        if estimator not in _PARSED:
+            _PARSED[estimator] = _booster(estimator)
+        return _PARSED[estimator]
     histogram = isinstance(estimator, HistGradientBoostingRegressor)
     if histogram or is_xgboost(estimator) or is_lightgbm(estimator):
         return _booster(estimator)
