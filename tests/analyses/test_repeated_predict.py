@@ -4,12 +4,13 @@ import shutil
 
 import pandas as pd
 import pytest
-from support import ROOT
+from support import ROOT, measurements, quick_run
 
 import fieldlens
 from fieldlens.analyses.predict import predict
 from fieldlens.cli import main
 from fieldlens.explainers.shap.methods import Shap
+from fieldlens.explainers.shap.trees import read
 from fieldlens.store.models import StoredModels
 
 
@@ -39,9 +40,11 @@ def test_explaining_shows_a_bar_and_its_blocks_change_no_value(folder, monkeypat
     pd.testing.assert_frame_equal(pd.read_csv(out)[whole.columns], whole, check_names=False)
 
 
-def test_the_blocks_of_explained_rows_double_up_to_a_limit(folder, monkeypatch):
-    monkeypatch.setattr(Shap, "default_rows", lambda *_: 1)
-    rows, sizes = pd.read_csv(folder / "new.csv").sample(30, replace=True, random_state=0), []
-    run = fieldlens.load_run(folder)
-    predict(run, rows, explain=True, advance=lambda done, total: sizes.append(done))
-    assert sizes == [0, 1, 2, 4, 8, 8, 7]
+def test_a_stored_models_trees_are_parsed_once_for_all_blocks(tmp_path, monkeypatch):
+    rows = measurements()
+    run = quick_run(tmp_path, "dataset.target=y", "model=lgbm", "explainer=none", data=rows)
+    parsed, sizes, parse = [], [], read._booster
+    monkeypatch.setattr(read, "_booster", lambda model: parsed.append(model) or parse(model))
+    monkeypatch.setattr(Shap, "default_rows", lambda *_: 4)
+    predict(run, rows.head(10), explain=True, advance=lambda done, total: sizes.append(done))
+    assert sizes == [0, 4, 4, 2] and len(parsed) == 1
