@@ -130,3 +130,8 @@ def test_local_metres_serve_a_drive_test_from_split_to_map(tmp_path):
     assert run.predict(table)["predicted"].corr(table["NO2"]) > 0.9
     with pytest.raises(UserError, match=r"dataset\.crs"):
         quick_run(tmp_path, *keys, "features=ghsl", data=table)
+
+
+def test_an_x_beside_an_n_is_no_place():
+    assert loaded(with_pair(["x", "y"], 9 + EAST, 5 + NORTH)).recipe.coordinates
+    assert not loaded(with_pair(["x", "N"], 9 + EAST, 5 + NORTH)).recipe.coordinates

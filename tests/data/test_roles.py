@@ -209,3 +209,9 @@ def test_exclude_takes_a_calendar_feature_by_the_name_that_a_run_shows():
         loaded(TABLE, exclude=["Dote_hour"])
     own = loaded(TABLE.assign(rush_hour=RNG.random(60)), exclude=["rush_hour"])
     assert own.features == features
+
+
+def test_a_loggers_file_names_are_no_feature():
+    names = [f"run_{row // 12}.csv" for row in range(360)]
+    assert "FILENAME_HF" not in loaded(survey(360).assign(FILENAME_HF=names)).features
+    assert "plot" in loaded(survey(360).assign(plot=names)).features

@@ -37,6 +37,11 @@ def test_no_better_than_the_mean_and_the_gap_to_training(healthy, tmp_path):
     assert "train_test_gap" in fired(tmp_path, healthy.assign(y=noise()), "model=xgb")
 
 
+def test_an_outage_in_the_test_period_is_not_called_overfitting(healthy, tmp_path):
+    found = fired(tmp_path, healthy.assign(y=healthy.y.mask(healthy.index >= 470, 0)))
+    assert "flat_test_target" in found and "train_test_gap" not in found
+
+
 def test_a_target_of_many_magnitudes_is_pointed_to_the_log(healthy, tmp_path):
     wide = healthy.assign(y=np.exp(2 * healthy.a / healthy.a.std() + noise(0.3)))
     assert "dataset.transform=log" in fired(tmp_path, wide)["wide_target"]

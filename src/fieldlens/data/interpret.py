@@ -18,13 +18,14 @@ from fieldlens.data.recipe import Recipe, SourceColumn
 from fieldlens.data.roles import Roles, column_named, declared_roles, with_found_context
 from fieldlens.data.rows import meets, named_ranges
 from fieldlens.data.spec import DatasetSpec, listed
-from fieldlens.errors import Check
+from fieldlens.errors import Check, listing
 from fieldlens.tables.cells import is_text, spelling_key, without_blanks
 from fieldlens.tables.columns import Kind, RawTable, kind_of, settled
 from fieldlens.tables.formats.grid import Source
 from fieldlens.tables.values import censoring
 
 _MOST_LEVELS = 1000
+_MOST_NAMED = 12  # the table of columns has them all
 
 
 def interpret(
@@ -140,7 +141,7 @@ def _column(values: pd.Series, kind: Kind, roles: Roles, left_out: str | None) -
 
 def _reminder(columns: list[SourceColumn]) -> Check:
     dropped = [f"'{column.name}' ({column.left_out})" for column in columns if not column.roles]
-    but = f" but {', '.join(dropped)}" if dropped else ""
+    but = f" but {listing(dropped, _MOST_NAMED)}" if dropped else ""
     return Check(
         "features_not_listed",
         f"dataset.features is unset, so the features are all other columns{but}. Keep only what is "

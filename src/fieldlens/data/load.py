@@ -9,7 +9,7 @@ import pandas as pd
 
 from fieldlens.core import Table, keys_of
 from fieldlens.data import merging, times
-from fieldlens.data.dataset import EASTING, GROUP, TIME, Dataset
+from fieldlens.data.dataset import EASTING, GROUP, TIME, Dataset, local_times
 from fieldlens.data.doubts import without_doubts
 from fieldlens.data.interpret import interpret
 from fieldlens.data.rows import duplicated, selected
@@ -67,7 +67,7 @@ def _dataset(source: Source, spec: DatasetSpec, strict_context: bool, forecasts:
     dataset = interpret(source, spec, strict_context, together, forecasts)
     dataset = replace(dataset, recipe=replace(dataset.recipe, shape=asdict(shape)))
     if TIME in dataset.context:
-        times.check_times(dataset.context[TIME], dataset.recipe.time)
+        times.check_times(local_times(dataset.context), dataset.recipe.time)
     for column, rule in {GROUP: "no group", TIME: "no time", EASTING: "no coordinates"}.items():
         if column in dataset.context:
             dataset = dataset.keep(dataset.context[column].notna(), rule)

@@ -17,6 +17,7 @@ from fieldlens.learning.intervals import Intervals
 
 LEAST_SKILL = 0.02
 MOST_R2_GAP = 0.25
+LEAST_TEST_SPREAD = 0.05
 SUSPICIOUS_R2 = 0.995
 STRONG_CORRELATION = 0.9
 MATERIAL_SHARE = 0.05  # of importance
@@ -38,6 +39,7 @@ class Setup:
     is_explained: bool = True
     has_effects: bool = False  # curves that stay sound when features are correlated
     knows_future: bool = False  # dataset.known is set
+    test_spread: float = 1.0  # the SD of the test rows' targets, over that of all rows
 
 
 def either(*options: str | bool) -> str:
@@ -64,7 +66,14 @@ def on_scores(metrics: Mapping[str, float], setup: Setup) -> Iterator[Check]:
         )
     r2_test = metrics["r2" if setup.per_group else "r2_pooled"]  # over one model's rows
     is_judged = not (setup.is_baseline or setup.interpolates)
-    if metrics["r2_train"] - r2_test > MOST_R2_GAP and is_judged:
+    if setup.test_spread < LEAST_TEST_SPREAD:
+        yield Check(
+            "flat_test_target",
+            f"The target hardly varies in the test rows, whose SD is {setup.test_spread:.0%} of "
+            "all rows', so the scores say little and R² nothing. If that is an outage, leave it "
+            "out with dataset.quality.ranges. Or test on all rows, as split=time_block does.",
+        )
+    elif metrics["r2_train"] - r2_test > MOST_R2_GAP and is_judged:
         remedy = either("add rows", setup.can_search and "use search=halving", other_model)
         yield Check(
             "train_test_gap",

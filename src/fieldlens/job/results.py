@@ -76,7 +76,7 @@ def store_outcomes(
     metrics = _store_scores(plan, predictions, tables, writer)
     by_method = mean_shares(_store_explanations(plan, outcomes, writer))
     first = None if by_method.empty else plan.variables.shared_out(by_method.iloc[:, 0])
-    setup = _setup(plan, has_effects="effects" in tables)
+    setup = _setup(plan, predictions["observed"], has_effects="effects" in tables)
     writer.add(checks.on_scores(metrics, setup))
     writer.add(baselines.on_forecast(metrics, setup) if plan.forecast else ())
     writer.add(checks.on_intervals(metrics, predictions, plan.settings.intervals, setup))
@@ -91,7 +91,7 @@ def store_outcomes(
     return first
 
 
-def _setup(plan: Plan, has_effects: bool) -> checks.Setup:
+def _setup(plan: Plan, tested: pd.Series, has_effects: bool) -> checks.Setup:
     settings, estimator = plan.settings, plan.settings.model.estimator
     is_ensemble = abilities.has_summands(estimator)
     return checks.Setup(
@@ -103,6 +103,7 @@ def _setup(plan: Plan, has_effects: bool) -> checks.Setup:
         is_explained=bool(settings.explainer.methods),
         has_effects=has_effects,
         knows_future=bool(settings.dataset.known),
+        test_spread=tested.std() / (plan.dataset.table[plan.dataset.target].std() or np.nan),
     )
 
 

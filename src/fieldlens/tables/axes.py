@@ -22,17 +22,18 @@ class Axis:
     frame: Frame
     is_north: bool
     rest: tuple[str, ...]  # the name's other words, which the two columns of a pair share
+    is_compass: bool  # named for the east or the north, and not x or y
 
 
 def axis_of(name: str) -> Axis | None:
     parts = re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
     for frame, patterns in _AXES.items():
         for is_north, pattern in enumerate(patterns):
-            if any(re.fullmatch(pattern, part) for part in parts):
+            if own_words := [part for part in parts if re.fullmatch(pattern, part)]:
                 # A unit such as (°N) is no part of what two names share.
                 own = f"{pattern}|{_AXES['any'][is_north]}"
                 rest = tuple(part for part in parts if not re.fullmatch(own, part))
-                return Axis(frame, bool(is_north), rest)
+                return Axis(frame, bool(is_north), rest, own_words[0][0] in "en")
     return None
 
 

@@ -140,3 +140,13 @@ def test_numbers_that_name_things_are_categories(name, levels, is_category):
 def test_a_damp_day_after_dry_training_days_is_no_code():
     recipe = column(np.linspace(20, 55, 200)).recipe
     assert load_new(pd.DataFrame({"x": [99]}), recipe)[0].table["x"][0] == 99
+
+
+def test_a_filler_in_many_columns_is_offered_for_the_whole_file():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(20, 3, (200, 8))).add_prefix("c")
+    rows.iloc[::20] = -9999
+    rows = rows.assign(wide=rng.normal(0, 9000, 200), NO2=rng.normal(size=200))
+    with pytest.raises(UnclearFileError) as stop:
+        loaded(rows)
+    assert stop.value.keys["dataset.missing"] == [-9999]

@@ -81,3 +81,11 @@ def test_a_leak_among_listed_columns_is_named_and_the_run_goes_on(key, names, ev
     assert [evidence in each and f"dataset.{key}" in each for each in found] == [True] * bool(
         evidence
     )
+
+
+def test_a_gap_filled_version_is_a_copy_and_yesterdays_value_is_none():
+    table = amounts(columns=2)
+    filled = table.c0.mask(table.index % 4 == 0, table.c1)
+    assert leaks(pd.DataFrame({"filled": filled}), table.c0) == {"filled"}
+    steps = table.c0.repeat(4).reset_index(drop=True)
+    assert leaks(pd.DataFrame({"before": steps.shift()}), steps) == set()

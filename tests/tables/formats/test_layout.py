@@ -47,3 +47,14 @@ def test_a_row_of_units_may_be_mostly_dashes(tmp_path):
     (tmp_path / "a.csv").write_text("\n".join([header, "-,-,ppb", *rows]))
     dataset = loaded(tmp_path / "a.csv")
     assert len(dataset.table) == len(TRIALS) and dataset.units == {"NO2": "ppb"}
+
+
+def test_comment_lines_are_no_rows_but_a_numbered_label_is(tmp_path):
+    header, *lines = TRIALS.to_csv(index=False).splitlines()
+    comments = ["#", "# by the river" + ", near the bridge" * 20]
+    (tmp_path / "a.csv").write_text("\n".join([header, *comments, *lines[:3], "# x", *lines[3:]]))
+    dataset = loaded(tmp_path / "a.csv")
+    assert dataset.table["NO2"].tolist() == TRIALS["NO2"].tolist()
+    assert dataset.removed == {"comment": 3} and "short_rows" not in codes(dataset)
+    (tmp_path / "b.csv").write_text("no,NO2,x\n# 1,5,2\n# 2,6\n# 3,7,1\n# 4,8,5\n")
+    assert loaded(tmp_path / "b.csv").table["NO2"].tolist() == [5, 6, 7, 8]

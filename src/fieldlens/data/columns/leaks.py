@@ -8,9 +8,10 @@ import pandas as pd
 
 from fieldlens import threads
 from fieldlens.core import Floats
-from fieldlens.errors import Check, Doubt, UnclearFileError
+from fieldlens.errors import Check, Doubt, UnclearFileError, listing
 
 LEAK_CORRELATION = 0.99
+_MOSTLY_SAME = 0.5
 _FEWEST_ROWS, _MOST_ROWS = 20, 4000
 _MOST_PARTS, _MOST_PAIRED = 10, 300
 _TINY = 1e-150
@@ -24,7 +25,10 @@ def refuse_leaks(features: pd.DataFrame, target: pd.Series, excluded: Sequence[s
     """Stop at a leak. `excluded` is what the config leaves out already."""
     if found := _leak(features, target):
         names, evidence = found
-        remedy = "That is likely a leak. List in dataset.features what is known at prediction time."
+        remedy = (
+            "That is likely a leak. To keep a column that is known at prediction time, such as a "
+            "second sensor, list it and the other features in dataset.features instead."
+        )
         keys = {"dataset.exclude": [*excluded, *names]}
         raise UnclearFileError(Doubt(f"{evidence} {remedy}", keys))
 
@@ -40,13 +44,15 @@ def on_listed(features: pd.DataFrame, target: pd.Series, key: str) -> list[Check
 def _leak(features: pd.DataFrame, target: pd.Series) -> tuple[list[str], str] | None:
     """The columns to do without, and the evidence in words."""
     step = len(target) // _MOST_ROWS + 1
+    is_lone = ~target.duplicated(keep=False).iloc[::step]
     numbers, target = features.iloc[::step].select_dtypes("number"), target.iloc[::step]
-    if copies := _copies(numbers, target):
-        return list(copies), " ".join(
-            f"Column '{name}' is almost a copy of the target '{target.name}' (rank correlation "
-            f"{correlation:.3f})."
-            for name, correlation in copies.items()
-        )
+    if copies := _same_values(numbers[is_lone], target[is_lone]) | _copies(numbers, target):
+        (name, how), *others = copies.items()
+        evidence = f"Column '{name}' is almost a copy of the target '{target.name}' ({how})."
+        if others:
+            names = listing(f"'{name}' ({how})" for name, how in others)
+            evidence += f" So {'are' if others[1:] else 'is'} {names}."
+        return list(copies), evidence
     with threads.limited(1):  # on such small fits, threads only wait for each other
         formula = _formula(numbers, target)
     if formula:
@@ -57,7 +63,17 @@ def _leak(features: pd.DataFrame, target: pd.Series) -> tuple[list[str], str] | 
     return None
 
 
-def _copies(numbers: pd.DataFrame, target: pd.Series) -> dict[str, float]:
+def _same_values(numbers: pd.DataFrame, target: pd.Series) -> dict[str, str]:
+    """The columns that mostly hold the target's own value, as its gap-filled version does.
+
+    `target` has only values that occur once, which no other measurement matches by chance.
+    """
+    same = numbers.eq(target, axis=0)
+    is_copy = (same.sum() >= _FEWEST_ROWS) & (same.mean() >= _MOSTLY_SAME)
+    return {str(name): "equal to it in most rows" for name in numbers.columns[is_copy]}
+
+
+def _copies(numbers: pd.DataFrame, target: pd.Series) -> dict[str, str]:
     """The columns that rank the rows almost exactly as the target does."""
     copies = {}
     for name, values in numbers.items():
@@ -65,7 +81,7 @@ def _copies(numbers: pd.DataFrame, target: pd.Series) -> dict[str, float]:
         if len(ranks) < _FEWEST_ROWS or ranks.nunique().min() < 2:
             continue
         if abs(correlation := ranks["feature"].corr(ranks["target"])) >= LEAK_CORRELATION:
-            copies[str(name)] = correlation
+            copies[str(name)] = f"rank correlation {correlation:.3f}"
     return copies
 
 

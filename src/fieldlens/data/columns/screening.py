@@ -17,6 +17,7 @@ _ID_WORDS = {
     "unnamed",
     "row",
 }
+_FILE_WORDS = {"file", "filename", "filepath", "datei", "dateiname", "fichier", "archivo"}
 _PRIVATE_WORDS = {
     *("address", "addr", "adresse", "anschrift", "dirección", "direccion", "endereço", "indirizzo"),
     *("email", "phone", "comment", "comments", "commentaire", "note", "notes", "remark", "remarks"),
@@ -42,6 +43,8 @@ def _why_no_category(texts: pd.Series) -> str | None:
     wordy = are_rare and sample(texts).str.count(" ").mean() >= 2
     if wordy or words(str(texts.name)) & _PRIVATE_WORDS:
         return "free text"
+    if len(counts) > 20 and words(str(texts.name)) & _FILE_WORDS:  # a logger's, one after another
+        return "identifier"
     is_identifier = len(counts) > max(len(texts) / 2, 5) or (are_rare and len(counts) > 100)
     return "identifier" if is_identifier else None
 

@@ -18,7 +18,7 @@ from fieldlens.data.read_times import RowTimes
 from fieldlens.data.recipe import Recipe
 from fieldlens.data.shape import Shape
 from fieldlens.data.spec import DatasetSpec
-from fieldlens.errors import UserError
+from fieldlens.errors import UserError, listing
 from fieldlens.tables.cells import is_text, without_blanks
 from fieldlens.tables.columns import convert, settled
 from fieldlens.tables.options import Mark, Notation
@@ -98,9 +98,12 @@ def _converted(cells: pd.DataFrame, recipe: Recipe) -> tuple[Dataset, Notation]:
 def _check_columns(present: list[str], required: list[str]) -> None:
     if absent := [name for name in required if name not in present]:
         spare = [name for name in present if name not in required]
-        hint = f" Their other columns are: {', '.join(spare[:20])}." if spare else ""
+        hint = f" Their other columns are {listing(spare, 20)}." if spare else ""
         names = ", ".join(f"'{name}'" for name in absent)
-        raise UserError(f"The new rows lack {names}, which the model needs.{hint}")
+        raise UserError(
+            f"The new rows lack {names}, which the model needs. For a feature that was not "
+            f"measured, add an empty column.{hint}"
+        )
 
 
 def _as_numbers(cells: pd.Series, decimal: Mark | None) -> pd.Series:

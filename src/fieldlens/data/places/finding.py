@@ -158,7 +158,9 @@ def _named_pairs(names: Sequence[str], frame: str) -> list[list[str]]:
     }
     pairs = [[x, y] for x, y in product(axes, axes) if axes[y].is_north and not axes[x].is_north]
     alike = [[x, y] for x, y in pairs if axes[x].rest == axes[y].rest]
-    return alike if alike or frame == "any" else pairs
+    if frame == "any":  # an x beside an N is two measurements
+        return [[x, y] for x, y in alike if axes[x].is_compass == axes[y].is_compass]
+    return alike or pairs
 
 
 def _are_degrees(points: pd.DataFrame) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fieldlens.data.times.clocks import HOUR, Clock, clock_of, on_clock
 from fieldlens.data.times.parts import Part, parts_by_position, stamps_from
-from fieldlens.errors import UserError
+from fieldlens.errors import UserError, listing
 from fieldlens.tables.columns import convert, kind_of
 from fieldlens.tables.options import Notation
 from fieldlens.tables.values import dates
@@ -17,6 +17,7 @@ from fieldlens.tables.values.numeric_times import HourForm, numbers_as_hours
 from fieldlens.tables.values.zones import to_utc
 
 _ACCESSORS = {"weekday": "day_of_week", "dayofyear": "day_of_year"}
+_MONTHS, _FEWEST_SWAPS = 12, 2
 _WHOLE_TIME = "(the time from its parts)"  # a column that lasts until the context is made
 
 
@@ -134,6 +135,29 @@ def check_times(times: pd.Series, columns: Sequence[str]) -> None:
             f"dataset.time: most rows have no readable time in {', '.join(columns)}. Name a column "
             "of dates, a date and a time of day, or parts such as [year,month,day,hour]; give "
             "their pattern, as in dataset.time_format='%Y-%j %H%M'; or set dataset.time=none."
+        )
+    _refuse_swapped(times.dropna(), columns)
+
+
+def _refuse_swapped(times: pd.Series, columns: Sequence[str]) -> None:
+    """A spreadsheet that expects the other order swaps day and month wherever it can."""
+    is_back = times.diff() < pd.Timedelta(0)
+    if not _FEWEST_SWAPS <= is_back.sum() < len(times) / 4:
+        return
+    day, month = times.dt.day, times.dt.month
+    can_swap = day <= _MONTHS
+    # These numbers sort as the dates would, with the swap undone.
+    mended = 10_000 * times.dt.year + (100 * day + month).where(can_swap, 100 * month + day)
+    steps_back = (times.dt.normalize().diff() < pd.Timedelta(0)).sum()
+    is_mended = (mended.diff() < 0).sum() <= steps_back / 5
+    if is_mended and steps_back >= _FEWEST_SWAPS and can_swap.mean() < 3 / 4:
+        before, after = times.shift()[is_back].iloc[0], times[is_back].iloc[0]
+        names = listing(f"'{name}'" for name in columns)
+        raise UserError(
+            f"Day and month seem swapped in {names} on the days up to the 12th, as a "
+            f"spreadsheet can do: the time runs backwards {steps_back:,} times, as from "
+            f"{before:%Y-%m-%d} to {after:%Y-%m-%d}. Mend the dates, or set dataset.time=none "
+            "split=row_block. If they are right, sort the rows by them."
         )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import replace
 from itertools import islice
 
@@ -16,6 +17,7 @@ from fieldlens.tables.formats.limits import within_limits
 from fieldlens.tables.options import TableFile
 
 _SNIFFED_LINES = 12
+_COMMENT = re.compile(r"#+(\s|$)")
 _ALIGNED_SUFFIXES = (".txt", ".dat", ".prn")  # files whose columns may be set off by spaces
 # The detector judges by language, and a table's numbers and repeats drown its few words.
 _NUMBERS_TO_SPACES = bytes.maketrans(b"0123456789.,;:-\t", b" " * 16)
@@ -39,10 +41,12 @@ def read_delimited(data: bytes, file: TableFile) -> list[Source]:
         header = header[:-1]
     within_limits(name, data.count(b"\n") - header_end, len(header))
     start = sum(map(len, islice(io.BytesIO(data), header_end)))
-    body, short = _body(pa.py_buffer(data)[start:], delimiter, len(header), name)
+    body, short, comments = _body(pa.py_buffer(data)[start:], delimiter, len(header), name)
     if len(body) and data.count(b'"', start) % 2 and "\n" in "".join(body.iloc[-1].dropna()):
         raise UserError(f"{name}: a quotation mark in row {len(body)} is never closed.")
     source = table_below(header, body, name)
+    if comments:
+        source = replace(source, removed=source.removed | {"comment": comments})
     if short := [row for row in short if row in source.frame.index]:
         message = (
             f"{name}: {len(short):,} rows have fewer cells than the header, first row "
@@ -83,11 +87,13 @@ def _delimiter(lines: list[str], name: str) -> str:
     return dialect.delimiter or ","
 
 
-def _body(data: pa.Buffer, delimiter: str, width: int, name: str) -> tuple[pd.DataFrame, list[int]]:
-    """The cells, and the positions of the rows that were too short."""
+def _body(
+    data: pa.Buffer, delimiter: str, width: int, name: str
+) -> tuple[pd.DataFrame, list[int], int]:
+    """The cells, the positions of the rows that were too short, and the number of comments."""
     names = [str(position) for position in range(width)]
     if not data.size:
-        return pd.DataFrame(columns=names, dtype="str"), []
+        return pd.DataFrame(columns=names, dtype="str"), [], 0
     ragged: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -108,14 +114,17 @@ def _body(data: pa.Buffer, delimiter: str, width: int, name: str) -> tuple[pd.Da
         ),
     ).to_pandas()
     if not ragged:
-        return body, []
+        return body, [], 0
+    are_labels = body.iloc[:, 0].str.startswith("# ").mean() > 1 / 2  # as in "# 12"
+    comments = [at for at, text in ragged.items() if _COMMENT.match(text) and not are_labels]
+    ragged |= dict.fromkeys(comments, "")
     rows = {
         at: _split(text, delimiter, width, f"{name}: row {at + 1}") for at, text in ragged.items()
     }
     body.index = np.setdiff1d(np.arange(len(body) + len(rows)), list(rows))
     padded = [row + [""] * (width - len(row)) for row in rows.values()]
     body = pd.concat([body, pd.DataFrame(padded, list(rows), names, "str")]).sort_index()
-    return body, [at for at, row in rows.items() if len(row) < width]
+    return body, [at for at, row in rows.items() if len(row) < width], len(comments)
 
 
 def _split(text: str, delimiter: str, width: int, where: str) -> list[str]:

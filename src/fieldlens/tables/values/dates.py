@@ -113,8 +113,14 @@ def by_format(cells: pd.Series, time_format: str) -> pd.Series:
     is_zoned = "%z" in time_format.lower()
 
     def parse(text: pd.Series) -> pd.Series:
-        stamps = pd.to_datetime(text, format=time_format, errors="coerce", utc=is_zoned)
-        return stamps.dt.as_unit("us")
+        def read(pattern: str) -> pd.Series:
+            stamps = pd.to_datetime(text, format=pattern, errors="coerce", utc=is_zoned)
+            return stamps.dt.as_unit("us")
+
+        stamps = read(time_format)
+        if "%H" in time_format and stamps.hasnans:  # hour 24 is the next midnight
+            return stamps.fillna(read(time_format.replace("%H", "24")) + pd.Timedelta(days=1))
+        return stamps
 
     try:
         return by_distinct(as_text(cells), parse)
