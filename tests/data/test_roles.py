@@ -215,3 +215,9 @@ def test_a_loggers_file_names_are_no_feature():
     names = [f"run_{row // 12}.csv" for row in range(360)]
     assert "FILENAME_HF" not in loaded(survey(360).assign(FILENAME_HF=names)).features
     assert "plot" in loaded(survey(360).assign(plot=names)).features
+
+
+def test_a_column_that_ends_like_a_calendar_feature_is_excluded_however_its_accents_are_stored():
+    table = TABLE.assign(**{"de\u0301bit_hour": RNG.random(60)})
+    for name in ("de\u0301bit_hour", "d\u00e9bit_hour"):
+        assert loaded(table, exclude=[name]).features == loaded(TABLE).features

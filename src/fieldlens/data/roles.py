@@ -10,7 +10,7 @@ from fieldlens.data.places.finding import PlaceFinder
 from fieldlens.data.spec import NONE, CalendarPart, DatasetSpec, listed
 from fieldlens.data.times.columns import TimeColumns, declared_time
 from fieldlens.data.times.finding import time_options, with_repeats
-from fieldlens.errors import Check, Doubt, UnclearFileError, UserError, folded, match_name
+from fieldlens.errors import Check, Doubt, UnclearFileError, UserError, match_name
 from fieldlens.tables.cells import among
 from fieldlens.tables.columns import RawTable
 from fieldlens.tables.formats.grid import SHEET
@@ -69,7 +69,7 @@ def excluded_calendar(spec: DatasetSpec, columns: list[str]) -> list[str]:
     """The names in `exclude` that are no columns, and end like a calendar feature's."""
     ends = tuple(f"_{part}" for part in get_args(CalendarPart))
     names = (name for name in map(str, spec.exclude) if name.endswith(ends))
-    return [name for name in names if folded(name) not in map(folded, columns)]
+    return [name for name in names if not among(columns, [name])]
 
 
 def excluded_columns(spec: DatasetSpec, columns: list[str]) -> list[str]:
