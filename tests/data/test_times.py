@@ -323,34 +323,28 @@ def test_a_projection_keeps_its_century():
     assert loaded(table({"on": years})).context["time"].tolist() == years.tolist()
 
 
-def measured_at(**times):
-    rows = pd.DataFrame(times)
-    noise = np.random.default_rng(0).normal(size=(len(rows), 2))
-    return rows.assign(x=noise[:, 0], NO2=noise[:, 1])
-
-
 @pytest.mark.parametrize(("step", "sites"), [("D", 1), ("7h", 1), ("D", 2)])
 def test_days_and_months_that_a_spreadsheet_swapped_stop_the_run(step, sites):
     true = pd.concat([series("2021-01-01", step)] * sites, ignore_index=True)
     text = true.dt.strftime("%Y-%m-%d %H:%M")
     swapped = text.mask(true.dt.day <= 12, true.dt.strftime("%Y-%d-%m %H:%M"))
     with pytest.raises(UserError, match="Day and month seem swapped in 'at'"):
-        loaded(measured_at(at=swapped))
+        loaded(table({"at": swapped}))
     by_day_first = text[true.dt.strftime("%d/%m/%Y").argsort(kind="stable")]
     for sound in (text, text[::-1], text.sample(frac=1, random_state=0), by_day_first):
-        assert len(loaded(measured_at(at=sound.to_numpy())).table) == len(true)
+        assert len(loaded(table({"at": sound.to_numpy()})).table) == len(true)
 
 
 @pytest.mark.parametrize("names", [["MM", "DD", "HH"], ["month", "day", "hour"], ["a", "b", "c"]])
 def test_a_month_is_never_taken_for_the_year(names):
     times = series("2021-01-01", "7h", 1200).dt
-    rows = measured_at(**dict(zip(names, (times.month, times.day, times.hour), strict=True)))
+    rows = table(dict(zip(names, (times.month, times.day, times.hour), strict=True)))
     with pytest.raises(UserError, match="without a year"):
         loaded(rows, time=names)
 
 
 def test_a_pattern_reads_hour_24_as_the_next_midnight():
     times = series("2021-01-01", "h")
-    rows = measured_at(day=times.dt.strftime("%Y/%j"), hour=times.dt.hour + 1)
+    rows = table({"day": times.dt.strftime("%Y/%j"), "hour": times.dt.hour + 1})
     dataset = loaded(rows, time=["day", "hour"], time_format="%Y/%j %H")
     assert local_times(dataset.context).tolist() == (times + HOUR).tolist()

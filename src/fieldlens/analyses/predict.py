@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import gen_batches
 
 from fieldlens.analyses import before_drift, masts
 from fieldlens.analyses.forecasts import IssuedForecasts, without_unwanted
@@ -185,9 +186,9 @@ def _blocks(
     """The rows in blocks that take seconds to explain, each reported when it is done."""
     size = Shap().default_rows(predictor.model.estimator, len(predictor.model.layout.features))
     advance(0, total)
-    for start in range(0, len(inputs), size):
-        yield (block := inputs.iloc[start : start + size])
-        advance(len(block), total)
+    for rows in gen_batches(len(inputs), size):
+        yield inputs.iloc[rows]
+        advance(rows.stop - rows.start, total)
 
 
 def predict_to_file(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from fieldlens.data.dataset import EASTING, NORTHING, Dataset
+from fieldlens.data.dataset import PLACE, Dataset
 from fieldlens.errors import Check, listing
 
 
@@ -26,10 +26,7 @@ def is_unmeasured(inputs: pd.DataFrame, dataset: Dataset) -> pd.Series:
 def gap_checks(gaps: pd.DataFrame) -> Iterator[Check]:
     """`gaps` is a mask of rows × the features that the model relies on."""
     if count := int(gaps.any(axis=1).sum()):
-        names = [
-            "the place" if name in (EASTING, NORTHING) else f"'{name}'"
-            for name in gaps.columns[gaps.any()]
-        ]
+        names = ["the place" if name in PLACE else f"'{name}'" for name in gaps.columns[gaps.any()]]
         yield Check(
             "important_gaps",
             f"Some rows ({count:,} here) lack {listing(dict.fromkeys(names))}, which the model "

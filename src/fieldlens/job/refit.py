@@ -88,7 +88,7 @@ def _predictor_of(
         model=fitting.model,
         imputation=fitting.imputation,
         applicability=area,
-        relies_on=relied_on(fitting.rows.inputs.iloc[fitting.kept], weights),
+        relies_on=relied_on(fitting.rows.inputs.isna().iloc[fitting.kept], weights),
         sample=sample_rows(values, stored_rows, fitting.seed),
         n_train=len(values),
         drift=Drift.of(context.iloc[fitting.kept]) if drifts else None,

@@ -158,10 +158,13 @@ class TrainingRange:
         return np.asarray(((values < self.low) | (values > self.high)).any(axis=1))
 
 
-def relied_on(inputs: pd.DataFrame, weights: Floats | None) -> tuple[str, ...]:
-    """The important features that training rows seldom lacked. No score describes a gap in one."""
-    is_relied = (inputs.isna().mean() < RARE_GAPS) & (_usable(weights) >= RELIED_WEIGHT)
-    return tuple(inputs.columns[is_relied])
+def relied_on(gaps: pd.DataFrame, weights: Floats | None) -> tuple[str, ...]:
+    """The important features that training rows seldom lacked. No score describes a gap in one.
+
+    `gaps` is a mask of those rows × all features.
+    """
+    is_relied = (gaps.mean() < RARE_GAPS) & (_usable(weights) >= RELIED_WEIGHT)
+    return tuple(gaps.columns[is_relied])
 
 
 def _folds(sample: Training) -> Sequence[Fold]:

@@ -16,7 +16,9 @@ from fieldlens.tables.options import Notation
 from fieldlens.tables.values.numbers import holds
 
 _MOST_COLUMNS_NAMED = 5
-_SMALL_CODES, _LEAST_GENERAL = 255, 999
+_SMALL_CODES = 255
+# A filler this low, in this many columns, is the whole file's code.
+_HIGHEST_GENERAL, _GENERAL_COLUMNS = -999, 6
 
 
 def with_spans(
@@ -74,8 +76,7 @@ def _doubt(
         places = [f"'{name}' ({rows:,} row{'s' * int(rows > 1)})" for name, rows in counts.items()]
         seen.append(f"{number:.12g} in {listing(places, _MOST_COLUMNS_NAMED)}")
         others = [column for column in columns if column.roles and column.name not in names]
-        # A filler such as -9999 in many columns is the whole file's code.
-        is_general = code in FILLERS and code <= -_LEAST_GENERAL and names[_MOST_COLUMNS_NAMED:]
+        is_general = code in FILLERS and code <= _HIGHEST_GENERAL and len(names) >= _GENERAL_COLUMNS
         is_shared = not is_general and any(_may_be_real(code, table[one.name]) for one in others)
         entries += [[name, number] for name in names] if is_shared else [number]
     message = (
